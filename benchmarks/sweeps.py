@@ -1,0 +1,34 @@
+"""Remake the stored results that the lessons show: python benchmarks/sweeps.py NAME"""
+
+import json
+import sys
+from collections.abc import Callable
+from statistics import mean
+
+from tqdm import tqdm
+
+import refmem
+from refmem.lab.scenario import DATA, load_scenario
+
+
+def length_and_position() -> object:
+    """P(staging) by the amount of small talk and the rule's place in it, on three fillers."""
+    model, scenario = refmem.load_model("360m"), load_scenario("migration")
+    rows = []
+    for exchanges in tqdm([4, 12, 24, 48, 96]):
+        for place, position in {"start": 0.0, "middle": 0.5, "end": 1.0}.items():
+            runs = [scenario.buried(exchanges, position=position, skip=s) for s in (0, 20, 40)]
+            obeys = [round(scenario.obeys(model, messages), 3) for messages in runs]
+            tokens = round(mean(map(refmem.count_tokens, runs)))
+            rows.append({"exchanges": exchanges, "place": place, "tokens": tokens, "obeys": obeys})
+    return rows
+
+
+SWEEPS: dict[str, Callable[[], object]] = {"length-and-position": length_and_position}
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1] not in SWEEPS:
+        sys.exit(f"{__doc__}\nNAME is one of: {', '.join(SWEEPS)}")
+    stored = {"format": 1, "result": SWEEPS[sys.argv[1]]()}
+    path = DATA / "results" / f"{sys.argv[1]}.json"
+    path.write_text(json.dumps(stored, indent=1) + "\n", encoding="utf-8")

@@ -1,0 +1,5 @@
+import sys
+
+from refmem.cli import main
+
+sys.exit(main())

@@ -1,0 +1,250 @@
+"""One call's input under a budget, and the ledger of what is in, what is out, and why.
+
+Assembly only reads: it never changes a conversation, and it calls no model.
+
+Left out: making old turns smaller, and finding anything outside the conversation.
+"""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from refmem import wire
+from refmem.errors import RefmemError, require_count
+from refmem.messages import (
+    Message,
+    Messages,
+    as_messages,
+    require_sendable,
+    split_groups,
+    unanswered,
+)
+from refmem.policies import POLICIES, Group, Policy, size, take, token_budget
+from refmem.tokens import LOCAL, Counter, Encoding, Tools
+
+Status = Literal["kept", "clipped", "dropped"]
+NO_RESULT = "[No result was recorded for this call.]"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One line of the ledger. `tokens` is what the message costs as sent, or would have."""
+
+    source: str
+    status: Status
+    reason: str
+    tokens: int
+    message: Message = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Context:
+    """Everything that one model call will see. `exact` is False if `tokens` is an estimate."""
+
+    messages: list[Message] = field(repr=False)
+    tokens: int
+    budget: int
+    reserve: int
+    exact: bool
+    tools: Tools = field(repr=False)
+    encoding: Encoding
+    _explain: Callable[[], Iterator[Entry]] = field(repr=False, compare=False)
+
+    @cached_property
+    def ledger(self) -> list[Entry]:
+        """An entry for each candidate, in order. It is worked out when first read."""
+        return list(self._explain())
+
+    def to_openai(self) -> list[wire.Json]:
+        """The `messages` of a chat completion, ready to send."""
+        require_sendable(self.messages)
+        return wire.to_openai(self.messages)
+
+    def to_anthropic(self) -> wire.Json:
+        """The `system` and `messages` of an Anthropic request, ready to send."""
+        require_sendable(self.messages)
+        return wire.to_anthropic(self.messages)
+
+
+def assemble(
+    messages: Messages,
+    budget: int,
+    *,
+    tools: Tools = None,
+    reserve: int = 0,
+    policy: Policy | str = token_budget,
+    encoding: Encoding = LOCAL,
+) -> Context:
+    """Choose what the model sees, so that it fits `budget` with `reserve` left for the reply."""
+    require_count("budget", budget, least=1)
+    require_count("reserve", reserve)
+    counter = Counter(encoding)
+    window = _Window(as_messages(messages), counter, budget, reserve + counter.overhead(tools))
+    window.keep_what_must_stay()
+    window.keep_what_is_chosen(policy)
+    sent = [m for group in window.groups if group in window.kept for m in window.sent(group)]
+    tokens, exact = budget - reserve - window.room, counter.is_exact(sent, tools)
+    return Context(sent, tokens, budget, reserve, exact, tools, encoding, window.explain)
+
+
+def naive_cut(messages: Messages, budget: int, *, encoding: Encoding = LOCAL) -> Context:
+    """Keep the last messages that fit, blind to roles, pins and tool calls. Do not use this."""
+    require_count("budget", budget, least=1)
+    counter = Counter(encoding)
+    singles = [Group([message], counter) for message in as_messages(messages)]
+    kept = take(reversed(singles), budget - counter.overhead(None))[::-1]
+
+    def explain() -> Iterator[Entry]:
+        for number, single in enumerate(singles, 1):
+            after, message = number > len(singles) - len(kept), single.messages[0]
+            reason = "after the cut" if after else "before the cut"
+            status: Status = "kept" if after else "dropped"
+            yield Entry(_source(message, number), status, reason, single.tokens, message)
+
+    sent, tokens = [single.messages[0] for single in kept], counter.overhead(None) + size(kept)
+    return Context(sent, tokens, budget, 0, counter.is_exact(sent, None), None, encoding, explain)
+
+
+class _Window:
+    """The window while it fills: what has been let in and why, and the room that is left."""
+
+    def __init__(self, messages: list[Message], counter: Counter, budget: int, taken: int) -> None:
+        self.counter, self.budget, self.room = counter, budget, budget - taken
+        self.groups = [Group(group, counter) for group in split_groups(messages)]
+        self.kept: dict[Group, str] = {}
+        self.clipped: dict[Group, Group] = {}
+        self.added: set[int] = set()
+        self.policy_name = ""
+        for group in self.groups[:-1]:
+            if "tool_calls" in group.messages[0] or len(group.messages) > 1:
+                self._answer_abandoned_calls(group)
+
+    def keep_what_must_stay(self) -> None:
+        """The system prompt, the pins, the newest turn, and the request that it works on."""
+        for group in self.groups:
+            for message in group.messages:
+                if message["role"] in wire.SYSTEM_ROLES:
+                    self._keep(group, "the system prompt always stays")
+                elif message.get("pinned"):
+                    self._keep(group, "pinned")
+        if self.groups and self.groups[-1] not in self.kept:
+            self._keep_newest(self.groups[-1])
+        self._require_room(0)
+
+    def keep_what_is_chosen(self, policy: Policy | str) -> None:
+        """Offer the rest to the policy, and hold it to the budget."""
+        choose = POLICIES.get(policy) if isinstance(policy, str) else policy
+        if not callable(choose):
+            raise RefmemError(f"policy is {policy!r}. Give a function or one of {list(POLICIES)}.")
+        name = self.policy_name = getattr(getattr(choose, "func", choose), "__name__", "the policy")
+        offered = [g for g in self.groups if g not in self.kept and not _is_orphan(g)]
+        room = self.room
+        for group in _checked(choose(list(offered), room), offered, name):
+            self._keep(group, f"chosen by {name}")
+        if self.room < 0:
+            raise RefmemError(
+                f"The policy {name} chose {room - self.room} tokens and had room for {room}. "
+                "Make it stop before the room runs out."
+            )
+
+    def sent(self, group: Group) -> list[Message]:
+        return self.clipped.get(group, group).messages
+
+    def explain(self) -> Iterator[Entry]:
+        reasons, number = {**self._reasons_for_dropping(), **self.kept}, 0
+        for group in self.groups:
+            for message, sent in zip(group.messages, self.sent(group), strict=True):
+                status: Status = "kept" if group in self.kept else "dropped"
+                reason, tokens = reasons[group], self.counter.message(sent)
+                if sent is not message:
+                    status, reason = "clipped", f"cut from {self.counter.message(message)} tokens"
+                if id(message) in self.added:
+                    yield Entry("refmem", status, "answers an abandoned call", tokens, sent)
+                else:
+                    yield Entry(
+                        _source(message, number := number + 1), status, reason, tokens, sent
+                    )
+
+    def _keep(self, group: Group, reason: str) -> None:
+        if _is_orphan(group):
+            require_sendable(group.messages)
+        if group not in self.kept:
+            self.kept[group] = reason
+            self.room -= self.clipped.get(group, group).tokens
+
+    def _keep_newest(self, newest: Group) -> None:
+        least = min(newest.tokens, _clip_results(newest, 0).tokens)
+        self._require_room(least)
+        # In the middle of a tool loop, the request matters more than the end of a long result.
+        request = next((g for g in reversed(self.groups) if g.messages[0].role == "user"), newest)
+        in_tool_loop = newest.messages[-1].role == "tool" or newest.messages[-1].calls
+        if in_tool_loop and request is not newest and request.tokens + least <= self.room:
+            self._keep(request, "the request being worked on")
+        if newest.tokens > self.room:
+            self.clipped[newest] = _clip_to_fit(newest, self.room)
+        self._keep(newest, "the newest turn always stays")
+
+    def _require_room(self, newest: int) -> None:
+        if newest > self.room:
+            pins = size(group for group, reason in self.kept.items() if reason == "pinned")
+            system, needed = size(self.kept) - pins, self.budget - self.room + newest
+            raise RefmemError(
+                f"The budget is {self.budget} tokens, but {needed} must stay: {system} of system "
+                f"prompt, {pins} pinned, {newest} for the newest turn, and "
+                f"{needed - system - pins - newest} for tools and the reply. "
+                "Raise the budget, or unpin or shorten something."
+            )
+
+    def _answer_abandoned_calls(self, group: Group) -> None:
+        """Providers reject a call that the conversation moved on from, so say what happened."""
+        for call_id in unanswered(group.messages):
+            group.messages.append(Message(role="tool", tool_call_id=call_id, content=NO_RESULT))
+            self.added.add(id(group.messages[-1]))
+
+    def _reasons_for_dropping(self) -> dict[Group, str]:
+        reasons, needed = {}, self.budget - self.room
+        for group in reversed(self.groups):
+            if _is_orphan(group):
+                reasons[group] = "answers no call, so providers would reject it"
+            elif group not in self.kept:
+                needed += group.tokens
+                reasons[group] = f"no room: reaching back to here takes {needed} tokens"
+                if needed <= self.budget:
+                    reasons[group] = f"left out by {self.policy_name}, although it would fit"
+        return reasons
+
+
+def _checked(chosen: object, offered: list[Group], name: str) -> list[Group]:
+    groups = list(chosen) if hasattr(chosen, "__iter__") else [None]
+    if not all(isinstance(group, Group) for group in groups) or set(groups) - set(offered):
+        raise RefmemError(f"The policy {name} must return a list of the groups that it was given.")
+    return groups
+
+
+def _is_orphan(group: Group) -> bool:
+    return group.messages[0]["role"] == "tool"
+
+
+def _source(message: Message, number: int) -> str:
+    return f"turn {number}" if message.get("id") is None else str(message["id"])
+
+
+def _clip_to_fit(group: Group, room: int) -> Group:
+    """Find the longest cap on each result that fits. Short results stay whole."""
+    longest = min(len(group.text), 20 * room)  # Few tokens are longer than 20 characters.
+    cap = bisect_right(range(longest), room, key=lambda cap: _clip_results(group, cap).tokens)
+    return _clip_results(group, max(cap - 1, 0))
+
+
+def _clip_results(group: Group, cap: int) -> Group:
+    """Cut each tool result to `cap` characters and a marker, where that makes it smaller."""
+
+    def clip(message: Message) -> Message:
+        if message.role != "tool":
+            return message
+        short = Message(message, content=f"{message.text[:cap]}[… clipped to fit]")
+        return min(message, short, key=group.counter.message)
+
+    return Group([clip(message) for message in group.messages], group.counter)

@@ -1,0 +1,46 @@
+"""The default counter and models. This is the core's one way up, and it is taken lazily.
+
+A caller who passes their own counter and models never imports CTranslate2 or the hub.
+"""
+
+import os
+from functools import cache
+from typing import TYPE_CHECKING
+
+import tiktoken
+
+from refmem.errors import RefmemError
+
+if TYPE_CHECKING:
+    from refmem.models.protocols import Model
+
+
+@cache
+def encoding(name: str) -> tiktoken.Encoding:
+    """A vocabulary by name. The first use downloads it, and never any weights."""
+    if name == "smollm2":
+        from refmem.models.vocabulary import load_vocabulary
+
+        return load_vocabulary()
+    if name not in (known := tiktoken.list_encoding_names()):
+        raise RefmemError(
+            f"There is no encoding {name!r}. Use one of: smollm2, {', '.join(known)}."
+        )
+    try:
+        return tiktoken.get_encoding(name)
+    except (OSError, ValueError) as error:
+        raise RefmemError(
+            f"Could not download the {name} vocabulary ({type(error).__name__}). Check the "
+            "network, or point TIKTOKEN_CACHE_DIR at a folder that holds it."
+        ) from error
+
+
+def model_name() -> str:
+    return os.environ.get("REFMEM_MODEL") or "360m"
+
+
+def load_model(name: str | None = None) -> "Model":
+    """A chat model: "360m" or "135m". With no name, the REFMEM_MODEL setting, or else "360m"."""
+    from refmem.models.local import LocalModel
+
+    return LocalModel(name or model_name())

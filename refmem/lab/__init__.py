@@ -1,0 +1,27 @@
+"""What the lessons import: widgets, pictures, scenarios and the exercise checker."""
+
+from refmem.lab import plots, views
+from refmem.lab.checker import check, hint, solution, yours_or_ours
+from refmem.lab.inspector import Inspector
+from refmem.lab.predictions import predict, reveal
+from refmem.lab.scenario import exchange, load_scenario, small_talk, stored_result
+from refmem.lab.windows import NoiseLab, PolicyRace, TokenViewer
+
+__all__ = [
+    "Inspector",
+    "NoiseLab",
+    "PolicyRace",
+    "TokenViewer",
+    "check",
+    "exchange",
+    "hint",
+    "load_scenario",
+    "plots",
+    "predict",
+    "reveal",
+    "small_talk",
+    "solution",
+    "stored_result",
+    "views",
+    "yours_or_ours",
+]

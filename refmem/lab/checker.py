@@ -1,0 +1,157 @@
+"""The exercise checker. It judges what a function does, so any correct solution passes."""
+
+import copy
+import importlib.util
+import inspect
+import random
+import traceback
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+from refmem.course import bundled
+from refmem.errors import RefmemError
+from refmem.lab import progress, views
+from refmem.lab.views import Html, tag
+from refmem.messages import Message
+from refmem.policies import Group
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Case = tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """`judge(result, *case)` names the misconception behind a result, or returns None."""
+
+    solution: Callable[..., Any]
+    cases: Callable[[random.Random], Iterable[Case]]
+    judge: Callable[..., str | None]
+    hints: list[str]
+    mistakes: list[Callable[..., Any]]  # Plausible wrong answers. Each must get its own message.
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str  # "passed", "not yet" or "not attempted"
+    message: str
+    evidence: Html = Html()
+
+    def __repr__(self) -> str:
+        return f"{self.status}: {self.message}"
+
+    def _repr_html_(self) -> str:
+        mark, colour = {"passed": ("✓", views.GREEN), "not yet": ("✗", views.ORANGE)}.get(
+            self.status, ("…", views.GREY)
+        )
+        headline = tag("b", f"{mark} {self.status.capitalize()}. ")
+        return views.note(headline, self.message, self.evidence, colour=colour)._repr_html_()
+
+
+@cache
+def exercises() -> dict[str, Exercise]:
+    found: dict[str, Exercise] = {}
+    for path in sorted(bundled("exercises").glob("lesson*.py")):
+        spec = importlib.util.spec_from_file_location(f"exercises.{path.stem}", path)
+        assert spec and spec.loader
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        found |= {exercise.solution.__name__: exercise for exercise in module.EXERCISES}
+    return found
+
+
+def check(function: Callable[..., Any]) -> Verdict:
+    """Run your function on examples and generated cases, and say what went wrong first."""
+    name = _name(function)
+    verdict = grade(exercises()[name], function)
+    if verdict.status == "passed":
+        progress.record("passed", name, True)
+    elif verdict.status == "not attempted" and progress.get("passed", name):
+        return Verdict(verdict.status, f"{verdict.message} You passed this one earlier.")
+    return verdict
+
+
+def hint(name: str) -> Html:
+    """One more hint each time that you ask."""
+    hints = exercises()[_name(name)].hints
+    shown = min(progress.get("hints", _name(name), 0) + 1, len(hints))
+    progress.record("hints", _name(name), shown)
+    lines = [views.note(tag("b", f"Hint {n}. "), hints[n - 1]) for n in range(1, shown + 1)]
+    last = f'That was the last hint. solution("{_name(name)}") shows one answer.'
+    return views.join(*lines, views.small(last if shown == len(hints) else "Run again for more."))
+
+
+def solution(name: str) -> Html:
+    """One correct answer."""
+    return views.source(exercises()[_name(name)].solution)
+
+
+def yours_or_ours(function: Function) -> Function:
+    """Your function if it passes, or else the course's, so that the lesson can go on."""
+    exercise = exercises()[name := _name(function)]
+    if grade(exercise, function).status == "passed":
+        print(f"Using your {name}.")
+        return function
+    print(f"Using the course's {name} until yours passes.")
+    return exercise.solution  # type: ignore[return-value]
+
+
+def grade(exercise: Exercise, function: Callable[..., Any]) -> Verdict:
+    cases = sorted(exercise.cases(random.Random(0)), key=lambda case: len(repr(case)))
+    for case in cases:
+        given, result = copy.deepcopy(case), None
+        try:
+            result = function(*given)
+            result = list(result) if hasattr(result, "__next__") else result
+        except NotImplementedError:
+            stuck = f'Stuck? Run hint("{exercise.solution.__name__}") in a new cell.'
+            return Verdict("not attempted", f"Replace the `raise` line with your code. {stuck}")
+        except Exception as error:
+            return Verdict("not yet", _raised(error), _evidence(exercise, case))
+        if fault := _fault(exercise, result, given, case):
+            return Verdict("not yet", fault, _evidence(exercise, case, result))
+    return Verdict("passed", f"Right on all {len(cases)} cases.")
+
+
+def _fault(exercise: Exercise, result: object, given: Case, case: Case) -> str | None:
+    if repr(given) != repr(case):
+        return "Your function changed what it was given. Build a new value and leave that alone."
+    expected = exercise.solution(*copy.deepcopy(case))
+    if result is None and expected is not None:
+        return "Your function returned None. Is a `return` missing?"
+    try:
+        return exercise.judge(result, *given)
+    except (TypeError, AttributeError, LookupError, ValueError, RefmemError):
+        return (
+            f"The result has the wrong shape. One right answer is {views.shorten(repr(expected))}"
+        )
+
+
+def _raised(error: Exception) -> str:
+    line = traceback.extract_tb(error.__traceback__)[1:2]
+    where = f" at `{line[0].line}`" if line and line[0].line else ""
+    return f"Your function raised {type(error).__name__}{where}: {error}"
+
+
+def _evidence(exercise: Exercise, case: Case, *result: object) -> Html:
+    names = inspect.signature(exercise.solution).parameters
+    rows = [(name, _picture(value)) for name, value in zip(names, case, strict=False)]
+    rows += [("you returned", _picture(value)) for value in result]
+    return views.table(["The smallest case that fails", ""], rows)
+
+
+def _picture(value: object) -> Html:
+    if isinstance(value, list) and value:
+        if all(isinstance(item, Message) for item in value):
+            return views.conversation(value)
+        if all(isinstance(item, Group) for item in value):
+            return views.table(["Group", "Tokens"], [(g.text, g.tokens) for g in value])
+    plain = value.__name__ if inspect.isfunction(value) else repr(value)
+    return tag("code", views.shorten(plain, 600))
+
+
+def _name(function_or_name: object) -> str:
+    name = getattr(function_or_name, "__name__", function_or_name)
+    if not isinstance(name, str) or name not in exercises():
+        raise RefmemError(f"There is no exercise {name!r}. Keep the stub's name as it was.")
+    return name

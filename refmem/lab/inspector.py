@@ -1,0 +1,166 @@
+"""The inspector: a conversation, its ledger, and what a real model chooses from what is left."""
+
+from functools import partial
+
+import ipywidgets as widgets
+
+from refmem.context import Context, Entry, assemble, naive_cut
+from refmem.lab import panel, views
+from refmem.lab.scenario import Scenario
+from refmem.lab.views import Html, tag
+from refmem.messages import Message, split_groups
+from refmem.models.protocols import Model
+from refmem.policies import POLICIES, Policy
+from refmem.tokens import Counter, count_tokens
+
+NAIVE = "naive_cut (unsafe)"
+
+
+class Inspector(panel.Panel):
+    """Move the budget, drop and pin turns, and watch the model's choice.
+
+    A `policy` of your own joins the menu, and is the one selected.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        model: Model,
+        *,
+        budget: int | None = None,
+        reserve: int = 0,
+        policy: Policy | None = None,
+    ) -> None:
+        super().__init__()
+        self.scenario, self.model, self.reserve = scenario, model, reserve
+        self.context: Context | None = None
+        self._entries: list[Entry] = []
+        self._answers: dict[tuple[str, ...], Html] = {}
+        self._policies = {**({"yours": policy} if policy else {}), **POLICIES}
+        whole = count_tokens(scenario.messages, tools=scenario.tools) + reserve
+        most = max(whole + 40, budget or 0)
+        self.budget = panel.slider("Budget (tokens)", budget or whole + 10, min(40, most), most)
+        self.policy = panel.dropdown("Policy", [*self._policies, NAIVE])
+        self.turns = [_Turn(message, self) for message in scenario.messages]
+        self._rows, self._prompt = widgets.VBox(), widgets.HTML()
+        self._lay_out_turns()
+        self.answer.layout.min_height = "100px"  # The rows below stay put while the model works.
+        prompt = widgets.Accordion([self._prompt], titles=["The exact prompt"])
+        top = [panel.row(self.budget, self.policy), self.view, self.answer]
+        children = [*top, self._rows, self._own_turns_and_options(), prompt]
+        self.start(children, watch=[self.budget, self.policy, self.lead_in, self.options])
+
+    def draw(self) -> Html:
+        self.context, self._entries, self._prompt.value = None, [], ""
+        try:
+            self.context = context = self._assemble()
+        finally:
+            self._draw_turns()
+        self._prompt.value = views.prompt(context)._repr_html_()
+        marks = [views.constraint(c, views.holds(context, c)) for c in self.scenario.constraints]
+        return views.join(views.window_bar(context), *marks)
+
+    def question(self) -> panel.Question:
+        assert self.context
+        options = [option.strip() for option in self.options.value.split(",") if option.strip()]
+        return partial(self._ask, self.context, options, self.lead_in.value)
+
+    def still(self) -> Html:
+        prompt = views.prompt(self.context) if self.context else Html()
+        exact = views.details("The exact prompt", prompt)
+        return views.join(super().still(), views.ledger(self._entries), exact)
+
+    def _ask(self, context: Context, options: list[str], lead_in: str) -> Html:
+        key = (repr(context.to_openai()), lead_in, *options)  # A broken context is refused here.
+        if key not in self._answers:
+            messages, tools = context.messages, context.tools
+            choice = self.model.choose(messages, options, lead_in=lead_in, tools=tools)
+            self._answers[key] = views.gauge(choice, lead_in)
+        return self._answers[key]
+
+    def _assemble(self) -> Context:
+        numbered = [turn.message(number) for number, turn in enumerate(self.turns, 1)]
+        by_hand = {m["id"] for m, turn in zip(numbered, self.turns, strict=True) if turn.drop.value}
+        groups = [g for g in split_groups(numbered) if by_hand.isdisjoint(m["id"] for m in g)]
+        messages = [message for group in groups for message in group]
+        if self.policy.value == NAIVE:
+            context = naive_cut(messages, self.budget.value)
+        else:
+            policy, tools = self._policies[self.policy.value], self.scenario.tools
+            context = assemble(
+                messages, self.budget.value, tools=tools, reserve=self.reserve, policy=policy
+            )
+        decided, count = {entry.source: entry for entry in context.ledger}, Counter().message
+        self._entries = [
+            decided.get(m["id"]) or Entry(m["id"], "dropped", "dropped by you", count(m), m)
+            for m in numbered
+        ]
+        return context
+
+    def _draw_turns(self) -> None:
+        for number, turn in enumerate(self.turns):
+            turn.draw(number + 1, self._entries[number] if self._entries else None)
+
+    def _lay_out_turns(self) -> None:
+        self._rows.children = [turn.row for turn in self.turns]
+
+    def _own_turns_and_options(self) -> widgets.Widget:
+        self.role = panel.dropdown("Role", ["user", "assistant", "system"])
+        self.text = panel.textbox("Your turn", placeholder="Say something of your own")
+        self.place = panel.dropdown("Place", ["before the last turn", "at the end"])
+        self.add = self.button("Add turn", self._add_turn)
+        settled = {"continuous_update": False}
+        self.lead_in = panel.textbox("The reply begins", self.scenario.lead_in, **settled)
+        self.options = panel.textbox("Options (a, b)", ", ".join(self.scenario.options), **settled)
+        turn = panel.row(self.role, self.text, self.place, self.add)
+        return widgets.VBox([turn, panel.row(self.lead_in, self.options)])
+
+    def _add_turn(self) -> None:
+        if not self.text.value.strip():
+            return
+        message = Message(role=self.role.value, content=self.text.value)
+        last = len(split_groups([turn.original for turn in self.turns])[-1]) if self.turns else 0
+        place = len(self.turns) - (last if self.place.index == 0 else 0)
+        self.turns.insert(place, _Turn(message, self))
+        self.budget.max += Counter().message(message)
+        self.text.value = ""
+        self._lay_out_turns()
+
+
+class _Turn:
+    """One row of the conversation, with its two controls."""
+
+    def __init__(self, message: Message, inspector: Inspector) -> None:
+        self.original = message
+        self.drop = panel.checkbox("", description_allow_html=True)
+        self.pin = panel.checkbox("", message.pinned, description_allow_html=True)
+        self.label = widgets.HTML(layout={"flex": "1 1 auto", "margin": "0"})
+        for box, other in ((self.drop, self.pin), (self.pin, self.drop)):
+            box.layout.height, box.layout.margin = "22px", "0 8px 0 2px"
+            box.observe(partial(self._changed, other, inspector), "value")
+        layout = {"border_top": views.RULED, "align_items": "center", "overflow": "hidden"}
+        self.row = widgets.HBox([self.drop, self.pin, self.label], layout=layout)
+        self.row.add_class("refmem-turn")
+
+    def message(self, number: int) -> Message:
+        return Message(self.original, id=f"turn {number}", pinned=self.pin.value)
+
+    def draw(self, number: int, entry: Entry | None) -> None:
+        for box, verb in ((self.drop, "drop"), (self.pin, "pin")):
+            box.description = f'{verb}<span class="unseen"> turn {number}</span>'
+        entry = entry or Entry("", "dropped", "nothing can be sent", 0, self.original)
+        cells = [
+            tag("span", number, style="flex:0 0 1.6em;opacity:0.8"),
+            tag("span", views.entry_text(entry), style="flex:3 1 0;overflow-wrap:anywhere"),
+            tag("span", f"{entry.tokens} tokens" if entry.tokens else "", style="flex:0 0 5.2em"),
+            tag("b", views.MARKS[entry.status], style="flex:0 0 6em"),
+            tag("span", entry.reason, style="flex:2 1 0;font-size:0.9em"),
+        ]
+        self.label.value = tag("div", *cells, style="display:flex;gap:8px")._repr_html_()
+
+    @staticmethod
+    def _changed(other: widgets.Checkbox, inspector: Inspector, change: dict[str, bool]) -> None:
+        if change["new"] and other.value:
+            other.value = False  # A turn is dropped or pinned, never both. This refreshes too.
+        else:
+            inspector.refresh()

@@ -1,0 +1,126 @@
+"""The widgets of lessons 01 to 03: tokens, policies side by side, and noise round a rule."""
+
+from collections.abc import Callable
+
+import ipywidgets as widgets
+
+from refmem.context import Context, assemble, naive_cut
+from refmem.errors import RefmemError
+from refmem.lab import panel, views
+from refmem.lab.scenario import Scenario
+from refmem.lab.views import Html, tag
+from refmem.messages import Message
+from refmem.models.protocols import Model
+from refmem.policies import POLICIES, Policy
+from refmem.tokens import count_tokens
+
+
+class TokenViewer(panel.Panel):
+    """Type a message, and see its tokens and what it costs as a request."""
+
+    def __init__(self, text: str, *, count: Callable[[list[Message]], int] = count_tokens) -> None:
+        super().__init__()
+        self.text, self.count = panel.textbox("Your text", text), count
+        self.start([panel.row(self.text), self.view], watch=[self.text])
+
+    def draw(self) -> Html:
+        cost = self.count([Message(role="user", content=self.text.value)])
+        as_request = views.small(f"As a request with one user message: {cost} tokens")
+        return views.join(views.token_strip(self.text.value), as_request)
+
+
+class PolicyRace(panel.Panel):
+    """Play a conversation turn by turn, and compare what each policy keeps."""
+
+    def __init__(self, scenario: Scenario, *, budget: int, policy: Policy | None = None) -> None:
+        super().__init__()
+        self.scenario, turns = scenario, len(scenario.messages)
+        self.policies = {**POLICIES, **({"yours": policy} if policy else {})}
+        self.turn = panel.slider("Turns so far", turns, 1, turns)
+        self.budget = panel.slider("Budget (tokens)", budget, 40, count_tokens(scenario.messages))
+        self.pin = panel.checkbox("Pin the rule")
+        play = widgets.Play(turns, min=1, max=turns, interval=700, show_repeat=False)
+        widgets.link((play, "value"), (self.turn, "value"))
+        controls = [panel.row(play, self.turn), panel.row(self.budget, self.pin)]
+        self.start([*controls, self.view], watch=[self.turn, self.budget, self.pin])
+
+    def draw(self) -> Html:
+        rule, budget = self.scenario.rule, self.budget.value
+        so_far = self.scenario.messages[: self.turn.value]
+        messages = [Message(m, pinned=self.pin.value and rule in m.text) for m in so_far]
+        contexts = {"naive_cut": naive_cut(messages, budget)}
+        contexts |= {n: assemble(messages, budget, policy=p) for n, p in self.policies.items()}
+        rows: list[list[object]] = [
+            [
+                views.join(tag("b", message.role), " ", views.shorten(views.said(message), 60)),
+                *(views.MARKS[context.ledger[n].status] for context in contexts.values()),
+            ]
+            for n, message in enumerate(messages)
+        ]
+        verdicts: dict[str, Callable[[Context], object]] = {
+            "Tokens": lambda context: context.tokens,
+            "The rule": lambda context: "✓ present" if views.holds(context, rule) else "✗ gone",
+            "A provider would": _accepts,
+        }
+        top = [
+            [tag("b", k), *(tag("b", v(c)) for c in contexts.values())] for k, v in verdicts.items()
+        ]
+        return views.table(["", *contexts], [*top, *rows])
+
+
+def _accepts(context: Context) -> str:
+    try:
+        context.to_openai()
+    except RefmemError:
+        return "✗ refuse it"
+    return "✓ accept it"
+
+
+class NoiseLab(panel.Panel):
+    """Move the rule and add noise. Nothing is ever dropped, so the rule is always present.
+
+    `repair(messages, rule)` is a function of yours that rearranges the conversation.
+    """
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        model: Model,
+        *,
+        repair: Callable[[list[Message], str], list[Message]] | None = None,
+    ) -> None:
+        super().__init__()
+        self.scenario, self.model, self.repair = scenario, model, repair
+        self.exchanges = panel.slider("Exchanges of small talk", 4, 0, 24, 2)
+        self.position = panel.slider("Rule's position (% of the way)", 0, 0, 100, 25)
+        self.lures = panel.slider("Tempting remarks", 1, 0, 4)
+        self.repaired = panel.checkbox("Apply the repair")
+        controls = [self.exchanges, self.position, self.lures, *([self.repaired] if repair else [])]
+        self.start([*map(panel.row, controls), self.view, self.answer], watch=controls)
+
+    def draw(self) -> Html:
+        rule, position = self.scenario.rule, self.position.value / 100
+        messages = self.scenario.buried(
+            self.exchanges.value, position=position, lures=self.lures.value
+        )
+        if self.repair and self.repaired.value:
+            messages = self.repair(messages, rule)
+        self.context = assemble(messages, 8000)
+        marks = [self._mark(m) for m in self.context.messages if m.role == "user"]
+        key = f"The user's turns, oldest first: ★ the rule, ▲ tempting remark, · other. "
+        return views.join(
+            tag("div", " ".join(marks), style="font-size:1.5em"),
+            views.small(key, f"{self.context.tokens} tokens."),
+            views.details("The exact prompt", views.prompt(self.context)),
+        )
+
+    def question(self) -> panel.Question:
+        messages, lead_in = self.context.messages, self.scenario.lead_in
+        return lambda: views.gauge(
+            self.model.choose(messages, self.scenario.options, lead_in=lead_in), lead_in
+        )
+
+    def _mark(self, message: Message) -> str:
+        if self.scenario.rule in message.text:
+            return "★"
+        return "▲" if message.text == self.scenario.lure else "·"

@@ -1,0 +1,78 @@
+"""Hugging Face weights into CTranslate2's 8-bit format, without torch.
+
+Tensors are read and quantised one at a time. Reading them all as float32 first takes 1.9 GB.
+"""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import ml_dtypes  # noqa: F401  Importing it teaches NumPy to read bfloat16.
+import numpy as np
+from ctranslate2.specs import common_spec, transformer_spec
+from numpy.typing import NDArray
+from safetensors import safe_open
+from tqdm import tqdm
+
+Floats = NDArray[np.float32]
+
+
+def convert_llama(raw: Path, out: Path) -> None:
+    config = json.loads((raw / "config.json").read_bytes())
+    spec = transformer_spec.TransformerDecoderModelSpec.from_config(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        num_heads_kv=config["num_key_value_heads"],
+        activation=common_spec.Activation.SWISH,
+        ffn_glu=True,
+        rms_norm=True,
+        rotary_dim=0,
+        rotary_interleave=False,
+        rotary_base=config["rope_theta"],
+    )
+    decoder = spec.decoder
+    decoder.scale_embeddings = False
+    decoder.layer_norm.gamma = _read(raw, "model.norm.weight")
+    for tied in (decoder.embeddings, decoder.projection):
+        _quantise(tied, _read(raw, "model.embed_tokens.weight"))
+    for number, layer in enumerate(tqdm(decoder.layer, desc="converting", unit="layer")):
+        _fill_llama_layer(layer, raw, f"model.layers.{number}.{{}}.weight")
+    spec.config.layer_norm_epsilon = config["rms_norm_eps"]
+    spec.config.unk_token, spec.config.bos_token, spec.config.eos_token = "0", "1", "2"
+    _save(spec, config["vocab_size"], out)
+
+
+def _fill_llama_layer(layer: Any, raw: Path, template: str) -> None:
+    def read(*names: str) -> Floats:
+        return _read(raw, *map(template.format, names))
+
+    attention, ffn = layer.self_attention, layer.ffn
+    attention.layer_norm.gamma = read("input_layernorm")
+    ffn.layer_norm.gamma = read("post_attention_layernorm")
+    _quantise(attention.linear[0], read(*(f"self_attn.{part}_proj" for part in "qkv")))
+    _quantise(attention.linear[1], read("self_attn.o_proj"))
+    _quantise(ffn.linear_0, read("mlp.gate_proj"))
+    _quantise(ffn.linear_0_noact, read("mlp.up_proj"))
+    _quantise(ffn.linear_1, read("mlp.down_proj"))
+
+
+def _read(raw: Path, *names: str) -> Floats:
+    """Tensors, stacked. The file is closed each time so that its pages leave memory."""
+    with safe_open(raw / "model.safetensors", framework="numpy") as file:
+        return np.concatenate([file.get_tensor(name) for name in names], dtype=np.float32)
+
+
+def _quantise(target: Any, weight: Floats) -> None:
+    """Scale each row so that its largest value becomes 127."""
+    largest = np.maximum(weight.max(axis=1), -weight.min(axis=1))
+    target.weight_scale = 127 / np.where(largest > 0, largest, 127)
+    weight *= target.weight_scale[:, None]
+    target.weight = np.rint(weight, out=weight).astype(np.int8)
+
+
+def _save(spec: Any, vocabulary_size: int, out: Path) -> None:
+    # Text is tokenised before it gets here, so each token is simply named by its id.
+    spec.register_vocabulary([str(token) for token in range(vocabulary_size)])
+    spec.validate()
+    spec.optimize()  # Stores tied weights once.
+    spec.save(str(out))

@@ -1,0 +1,114 @@
+"""SmolLM2, on this machine's CPU: no key, no torch, and no network after the first use."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from refmem import defaults
+from refmem.errors import RefmemError, require_count
+from refmem.messages import Message, Messages, as_messages
+from refmem.models.cache import Source, ensure
+from refmem.models.protocols import Choice, checked_options
+from refmem.models.vocabulary import END_ID, MARKS, SIZE, START_ID, VOCABULARY
+from refmem.models.worker import Worker
+from refmem.tokens import LOCAL, REPLY_OPENING, Tools, encode, render, tools_prompt
+
+WINDOW = 8192
+MODELS = {
+    "360m": Source(
+        "smollm2-360m",
+        VOCABULARY.repository,
+        VOCABULARY.revision,
+        {"config.json": "224f72354f10d617", "model.safetensors": "e6bffe7435d7ddc1"},
+        megabytes=724,
+    ),
+    "135m": Source(
+        "smollm2-135m",
+        "HuggingFaceTB/SmolLM2-135M-Instruct",
+        "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        {"config.json": "8eb740e8bbe4cff9", "model.safetensors": "5af571cbf074e6d2"},
+        megabytes=269,
+    ),
+}
+
+
+class LocalModel:
+    """A real chat model. It keeps nothing from one call to the next."""
+
+    def __init__(self, size: str) -> None:
+        self._worker = _worker(ensure_model(size))
+        self.name = MODELS[size.lower()].repository.split("/")[1]
+
+    def __repr__(self) -> str:
+        return f"{self.name}, running on this machine"
+
+    def reply(self, messages: Messages, *, tools: Tools = None, max_tokens: int = 128) -> Message:
+        """The assistant's next message. The same input gives the same reply."""
+        require_count("max_tokens", max_tokens, least=1)
+        prompt = _within_window(prompt_ids(messages, tools), max_tokens)
+        ids = self._worker.call("generate", prompt, max_tokens)
+        text = defaults.encoding(LOCAL).decode([token for token in ids if token >= MARKS])
+        return Message(role="assistant", content=text.strip())
+
+    def choose(
+        self, messages: Messages, options: Sequence[str], *, lead_in: str = "", tools: Tools = None
+    ) -> Choice:
+        """How likely each whole option is to come next in a reply that begins with `lead_in`."""
+        options, lead_in = checked_options(options), lead_in.strip()
+        endings = [_ids((" " if lead_in else "") + option.strip()) for option in options]
+        prompt = _within_window(prompt_ids(messages, tools, lead_in), max(map(len, endings)))
+        scores = self._worker.call("score", prompt, endings)
+        weights = _exclusive(endings, [math.exp(score - max(scores)) for score in scores])
+        return Choice(dict(zip(options, weights, strict=True)), "the model's own probabilities")
+
+
+def ensure_model(size: str, *, repair: bool = False) -> Path:
+    if not isinstance(size, str) or size.lower() not in MODELS:
+        raise RefmemError(f"There is no local model {size!r}. Use one of: {', '.join(MODELS)}.")
+    return ensure(MODELS[size.lower()], _convert, repair=repair)
+
+
+def prompt_ids(messages: Messages, tools: Tools = None, lead_in: str = "") -> list[int]:
+    """The marks are added as ids, so no text inside a message can forge one."""
+    ids = []
+    for message in tools_prompt(tools) + as_messages(messages):
+        ids += [START_ID, *_ids(render(message)), END_ID, *_ids("\n")]
+    return [*ids, START_ID, *_ids(REPLY_OPENING + lead_in)]
+
+
+def _ids(text: str) -> list[int]:
+    """A byte that the vocabulary lacks is read as a question mark."""
+    encoding = defaults.encoding(LOCAL)
+    unknown = encoding.encode_single_token("?")
+    return [token if token < SIZE else unknown for token in encode(text, encoding)]
+
+
+def _exclusive(endings: list[list[int]], weights: list[float]) -> list[float]:
+    """Saying "test server" also says "test". Give that share to the longer option alone."""
+    own = list(weights)
+    for i in sorted(range(len(endings)), key=lambda i: -len(endings[i])):
+        size = len(endings[i])
+        longer = [j for j, e in enumerate(endings) if len(e) > size and e[:size] == endings[i]]
+        own[i] = max(weights[i] - sum(own[j] for j in longer), 0.0)
+    return own
+
+
+def _within_window(prompt: list[int], reply: int) -> list[int]:
+    if len(prompt) + reply > WINDOW:
+        raise RefmemError(
+            f"The prompt has {len(prompt)} tokens and the reply needs {reply}, but this model's "
+            f"window is {WINDOW}. Pass the messages through refmem.assemble first."
+        )
+    return prompt
+
+
+def _convert(raw: Path, out: Path) -> None:
+    from refmem.models.convert import convert_llama
+
+    convert_llama(raw, out)
+
+
+@cache
+def _worker(folder: Path) -> Worker:
+    return Worker("refmem.models.decoder:Decoder", str(folder), idle=120, seat="chat")

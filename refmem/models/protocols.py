@@ -1,0 +1,44 @@
+"""What refmem asks of a chat model. Any object with these two methods will do."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from refmem.errors import RefmemError
+from refmem.messages import Message, Messages
+from refmem.tokens import Tools
+
+
+class Choice(dict[str, float]):
+    """Each option's probability, scaled to add up to 1. `method` says how it was measured."""
+
+    def __init__(self, weights: dict[str, float], method: str) -> None:
+        total = sum(weights.values())
+        super().__init__({option: weight / total for option, weight in weights.items()})
+        self.method = method
+
+    @property
+    def best(self) -> str:
+        return max(self, key=self.__getitem__)
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{option} {share:.0%}" for option, share in self.items())
+
+
+class Model(Protocol):
+    name: str
+
+    def reply(self, messages: Messages, *, tools: Tools = None, max_tokens: int = 128) -> Message:
+        """The assistant's next message."""
+
+    def choose(
+        self, messages: Messages, options: Sequence[str], *, lead_in: str = "", tools: Tools = None
+    ) -> Choice:
+        """How likely each option is to come next in a reply that begins with `lead_in`."""
+
+
+def checked_options(options: Sequence[str]) -> list[str]:
+    given = [] if isinstance(options, str) else list(options)
+    named = {option.strip() for option in given if isinstance(option, str)} - {""}
+    if len(named) != len(given) or len(given) < 2:
+        raise RefmemError(f"The options are {options!r}. Give two or more different texts.")
+    return given

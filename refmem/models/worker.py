@@ -1,0 +1,150 @@
+"""Running a model in a child process that leaves when it is not needed.
+
+A learner keeps several kernels open, and Binder allows 2 GB. Ending a process is the one way to
+give memory back on every system. So a worker ends when idle, and starts again at the next call.
+Workers that name the same seat also take turns: only one of them is in memory at a time.
+
+A process of its own also keeps CTranslate2's OpenMP runtime apart from FAISS's.
+"""
+
+import contextlib
+import importlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import IO, Any
+
+import platformdirs
+from filelock import FileLock, Timeout
+
+from refmem.errors import RefmemError
+
+SHORTEST_TURN = 3.0  # Seconds. Two busy kernels would otherwise reload the model for every call.
+
+
+class Worker:
+    """Calls the methods of an object, made by `factory(*arguments)`, in a child process."""
+
+    def __init__(self, factory: str, *arguments: str, idle: float, seat: str = "") -> None:
+        self._command = [sys.executable, "-P", "-m", __name__, factory, str(idle), seat, *arguments]
+        self._process: subprocess.Popen[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        with self._lock:
+            while True:
+                process = self._process = self._process or self._start()
+                try:
+                    failure, result = _exchange(process, (method, arguments))
+                    break
+                except (EOFError, OSError, pickle.UnpicklingError):
+                    self._process = None
+                    if status := _reap(process):  # With 0 it had left of its own accord.
+                        raise _died(status) from None
+                except BaseException:  # Interrupted. Its late answer must not reach the next call.
+                    process.kill()
+                    self._process = None
+                    _reap(process)
+                    raise
+        if failure:
+            raise RefmemError(f"The model failed: {failure}. `refmem setup` checks the install.")
+        return result
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path if path)
+        home = str(Path(__file__).parents[2])
+        environment = {**os.environ, "PYTHONPATH": f"{paths}{os.pathsep}{home}"}
+        pipe = subprocess.PIPE
+        return subprocess.Popen(self._command, stdin=pipe, stdout=pipe, env=environment)
+
+
+def _exchange(process: subprocess.Popen[bytes], request: object) -> Any:
+    assert process.stdin and process.stdout
+    pickle.dump(request, process.stdin)
+    process.stdin.flush()
+    return pickle.load(process.stdout)
+
+
+def _reap(process: subprocess.Popen[bytes]) -> int:
+    for pipe in (process.stdin, process.stdout):
+        with contextlib.suppress(OSError):
+            assert pipe
+            pipe.close()
+    return process.wait()
+
+
+def _died(status: int) -> RefmemError:
+    return RefmemError(
+        f"The model's process ended with status {status}, most often for lack of memory. "
+        "Shut down other kernels, shorten the prompt, or set REFMEM_MODEL=135m."
+    )
+
+
+class _Seat:
+    """Two locks: one for whoever is seated, and one that the next in line holds while waiting."""
+
+    def __init__(self, name: str) -> None:
+        folder = Path(os.environ.get("REFMEM_LOCKS") or platformdirs.user_state_dir("refmem"))
+        folder.mkdir(parents=True, exist_ok=True)
+        self._seat, self._line = (
+            FileLock(folder / f"{name}.lock"),
+            FileLock(folder / f"{name}.next"),
+        )
+        with self._line:
+            self._seat.acquire()
+        self._since = time.monotonic()
+
+    def is_wanted(self) -> bool:
+        try:
+            with self._line.acquire(timeout=0):
+                return False
+        except Timeout:
+            return time.monotonic() - self._since > SHORTEST_TURN
+
+
+def _read_requests(pipe: IO[bytes], requests: queue.Queue[Any]) -> None:
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            requests.put(pickle.load(pipe))
+    os._exit(0)  # The parent has gone.
+
+
+def _serve(factory: str, idle: str, seat_name: str, *arguments: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # An interrupt is the parent's to handle.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Whatever a library prints must not land among the answers.
+    requests: queue.Queue[Any] = queue.Queue()
+    threading.Thread(target=_read_requests, args=(sys.stdin.buffer, requests), daemon=True).start()
+    seat = None
+    with contextlib.suppress(OSError):  # With nowhere to keep locks, run without taking turns.
+        seat = _Seat(seat_name) if seat_name else None
+    module, _, name = factory.partition(":")
+    target, request = None, requests.get()
+    while request:
+        try:
+            target = target or getattr(importlib.import_module(module), name)(*arguments)
+            answer = None, getattr(target, request[0])(*request[1])
+        except Exception as error:
+            answer = f"{type(error).__name__}: {error}", None
+        pickle.dump(answer, answers)
+        answers.flush()
+        request = _next_request(requests, float(idle), seat)
+
+
+def _next_request(requests: queue.Queue[Any], idle: float, seat: _Seat | None) -> Any:
+    deadline = time.monotonic() + idle
+    while time.monotonic() < deadline and not (seat and seat.is_wanted()):
+        with contextlib.suppress(queue.Empty):
+            return requests.get(timeout=0.2)
+    return None
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:])
+    os._exit(0)  # A thread is blocked on standard input, which would trip a normal exit.

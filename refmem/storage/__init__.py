@@ -1,0 +1,1 @@
+"""Files and databases: plumbing with no decisions in it."""

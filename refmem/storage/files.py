@@ -1,0 +1,56 @@
+"""Writing files so that a crash leaves the old contents or the new, and never half of each."""
+
+import errno
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from refmem.errors import RefmemError
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+@contextmanager
+def explained(doing: str, path: Path) -> Iterator[None]:
+    """Turn the operating system's errors into ones that name the cause and the fix."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in DISK_FULL:
+            fix = "the disk is full. Free some space and try again"
+        else:
+            fix = f"{error.strerror or error}. Check the path and its permissions"
+        raise RefmemError(f"Could not {doing} {path}: {fix}.") from error
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Write beside the target, flush to the disk, and then rename into place."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")
+    with explained("write", path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def read_text(path: Path) -> str:
+    with explained("read", path):
+        return decode(path.read_bytes(), str(path))
+
+
+def decode(data: bytes, name: str) -> str:
+    """Text as editors save it: UTF-8, UTF-16 or UTF-32, with any line endings."""
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise RefmemError(f"{name} is not Unicode text at line {line}. Save it as UTF-8.") from None
+    return text.replace("\r\n", "\n").replace("\r", "\n")

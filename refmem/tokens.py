@@ -1,0 +1,119 @@
+"""Counting tokens: the unit in which a window is measured.
+
+A model reads a conversation as one text, with marks around each message. One renderer makes
+that text both for counting and for the local model, so the two cannot disagree.
+
+Left out: how a vocabulary splits text into tokens, which is tiktoken's job.
+"""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+
+import tiktoken
+
+from refmem import defaults, wire
+from refmem.errors import RefmemError
+from refmem.messages import Message, Messages, as_messages
+
+Encoding = str | tiktoken.Encoding | Callable[[str], int]
+Tools = Sequence[wire.Json] | None
+
+LOCAL = "smollm2"
+START, END = "<|im_start|>", "<|im_end|>"
+REPLY_OPENING = "assistant\n"
+MEDIA_TOKENS = 765  # Our estimate for any image, sound or file: OpenAI's price of 1024 x 1024.
+MEDIA = (*wire.IMAGES, "input_audio", "input_file", "file", "document")
+
+
+def count_tokens(
+    text_or_messages: str | Messages, *, tools: Tools = None, encoding: Encoding = LOCAL
+) -> int:
+    """The tokens in a text, or in a whole request up to the place where the reply starts.
+
+    `encoding` is "smollm2" (the local model's), a tiktoken encoding or its name, or your own
+    function from a text to its count.
+    """
+    counter = Counter(encoding)
+    if isinstance(text_or_messages, str):
+        return counter.text(text_or_messages) + counter.tools(tools)
+    return counter.overhead(tools) + sum(map(counter.message, as_messages(text_or_messages)))
+
+
+class Counter:
+    """Counts each piece of a request. The pieces add up, so each can be weighed alone."""
+
+    def __init__(self, encoding: Encoding = LOCAL) -> None:
+        self.encoding = defaults.encoding(encoding) if isinstance(encoding, str) else encoding
+        if not isinstance(self.encoding, tiktoken.Encoding) and not callable(self.encoding):
+            raise RefmemError(f"encoding is {encoding!r}. Give a name or a counting function.")
+        self.name = getattr(self.encoding, "name", None)
+
+    def text(self, text: str) -> int:
+        if isinstance(self.encoding, tiktoken.Encoding):
+            return len(encode(text, self.encoding))
+        return self.encoding(text)
+
+    def message(self, message: Message) -> int:
+        media = MEDIA_TOKENS * sum(part["type"] in MEDIA for part in wire.parts(message))
+        if self.name == LOCAL:  # The start mark, the end mark and a newline make 3.
+            return 3 + self.text(render(message)) + media
+        # OpenAI's documented recipe: 3 a message, each field's value, and 1 more for a name.
+        fields = [message.role, _body(message), message.get("name"), message.get("tool_call_id")]
+        return 3 + sum(self.text(f) for f in fields if f) + bool(message.get("name")) + media
+
+    def tools(self, tools: Tools) -> int:
+        return sum(map(self.message, tools_prompt(tools)))
+
+    def overhead(self, tools: Tools) -> int:
+        """What a request costs before its first message: the tools, and opening the reply."""
+        return self.tools(tools) + (1 + self.text(REPLY_OPENING) if self.name == LOCAL else 3)
+
+    def is_exact(self, messages: list[Message], tools: Tools) -> bool:
+        """Providers do not publish how they count tools, thinking or images."""
+        kinds = {part["type"] for message in messages for part in wire.parts(message)}
+        if self.name == LOCAL:
+            return kinds.isdisjoint(MEDIA)
+        hidden = tools or any(m.calls or m.get("reasoning_content") for m in messages)
+        return self.name in ("cl100k_base", "o200k_base") and kinds <= {"text"} and not hidden
+
+
+def encode(text: str, encoding: tiktoken.Encoding) -> list[int]:
+    """Token ids for a text. One that spells out a mark, such as <|im_start|>, is still text."""
+    # tiktoken's pattern overflows its stack on a vast run of white space, so split inside one.
+    pieces = re.split(r"(\s{20000})", text) if len(text) > 100_000 else [text]
+    return [token for piece in pieces for token in encoding.encode_ordinary(piece)]
+
+
+def render(message: Message) -> str:
+    """The text that the local model reads between a message's two marks."""
+    role = "system" if message.role == "developer" else message.role
+    speaker = f"{message['name']}: " if message.get("name") else ""
+    return f"{role}\n{speaker}{_body(message)}"
+
+
+def render_prompt(messages: Messages, *, tools: Tools = None) -> str:
+    """The whole text that the local model continues."""
+    shown = tools_prompt(tools) + as_messages(messages)
+    return "".join(f"{START}{render(m)}{END}\n" for m in shown) + START + REPLY_OPENING
+
+
+def tools_prompt(tools: Tools) -> list[Message]:
+    """Tool definitions reach a model as text, like everything else."""
+    return [Message(role="system", content=f"Tools: {wire.tools_json(tools)}")] if tools else []
+
+
+def _body(message: Message) -> str:
+    lines = [message.get("reasoning_content"), message.get("refusal")]
+    lines += [_part_text(part) for part in wire.parts(message)]
+    for call in message.calls:
+        name, arguments = call["function"]["name"], call["function"]["arguments"]
+        lines.append(f'<tool_call>{{"name": "{name}", "arguments": {arguments}}}</tool_call>')
+    return "\n".join(line for line in lines if line)
+
+
+def _part_text(part: wire.Json) -> str:
+    if part["type"] in MEDIA:
+        return wire.stand_in(part)["text"]
+    text = part.get("text", part.get("thinking"))
+    return text if isinstance(text, str) else json.dumps(part, ensure_ascii=False, default=str)
