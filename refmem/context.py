@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from refmem import wire
 from refmem.errors import RefmemError, require_count
@@ -192,7 +192,7 @@ class _Window:
             system, needed = size(self.kept) - pins, self.budget - self.room + newest
             raise RefmemError(
                 f"The budget is {self.budget} tokens, but {needed} must stay: {system} of system "
-                f"prompt, {pins} pinned, {newest} for the newest turn, and "
+                f"prompt, {pins} pinned, {newest} more for the newest turn, and "
                 f"{needed - system - pins - newest} for tools and the reply. "
                 "Raise the budget, or unpin or shorten something."
             )
@@ -217,7 +217,7 @@ class _Window:
 
 
 def _checked(chosen: object, offered: list[Group], name: str) -> list[Group]:
-    groups = list(chosen) if hasattr(chosen, "__iter__") else [None]
+    groups: list[Any] = list(chosen) if hasattr(chosen, "__iter__") else [None]
     if not all(isinstance(group, Group) for group in groups) or set(groups) - set(offered):
         raise RefmemError(f"The policy {name} must return a list of the groups that it was given.")
     return groups

@@ -84,7 +84,7 @@ def to_chat_shape(message: Json) -> list[Json]:
 
 
 def _tool_message(result: Json, carrier: Json) -> Json:
-    kept = {key: carrier[key] for key in ("id", "time", "pinned") if key in carrier}
+    kept: Json = {key: carrier[key] for key in ("id", "time", "pinned") if key in carrier}
     failed = {"is_error": True} if result.get("is_error") else {}
     answer = {"tool_call_id": result.get("tool_use_id"), "content": result.get("content", "")}
     return {"role": "tool", **answer, **failed, **kept}

@@ -1,6 +1,5 @@
 """The exercise checker. It judges what a function does, so any correct solution passes."""
 
-import copy
 import importlib.util
 import inspect
 import random
@@ -99,7 +98,7 @@ def yours_or_ours(function: Function) -> Function:
 def grade(exercise: Exercise, function: Callable[..., Any]) -> Verdict:
     cases = sorted(exercise.cases(random.Random(0)), key=lambda case: len(repr(case)))
     for case in cases:
-        given, result = copy.deepcopy(case), None
+        given, result = _copied(case), None
         try:
             result = function(*given)
             result = list(result) if hasattr(result, "__next__") else result
@@ -116,7 +115,7 @@ def grade(exercise: Exercise, function: Callable[..., Any]) -> Verdict:
 def _fault(exercise: Exercise, result: object, given: Case, case: Case) -> str | None:
     if repr(given) != repr(case):
         return "Your function changed what it was given. Build a new value and leave that alone."
-    expected = exercise.solution(*copy.deepcopy(case))
+    expected = exercise.solution(*_copied(case))
     if result is None and expected is not None:
         return "Your function returned None. Is a `return` missing?"
     try:
@@ -125,6 +124,15 @@ def _fault(exercise: Exercise, result: object, given: Case, case: Case) -> str |
         return (
             f"The result has the wrong shape. One right answer is {views.shorten(repr(expected))}"
         )
+
+
+def _copied(value: Any) -> Any:
+    """A copy of a case, so that one function's changes to it do not reach the next."""
+    if type(value) in (list, tuple, set):
+        return type(value)(map(_copied, value))
+    if isinstance(value, dict):
+        return type(value)({key: _copied(item) for key, item in value.items()})
+    return value.copy() if hasattr(value, "shape") else value
 
 
 def _raised(error: Exception) -> str:

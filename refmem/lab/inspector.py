@@ -156,7 +156,9 @@ class _Turn:
             tag("b", views.MARKS[entry.status], style="flex:0 0 6em"),
             tag("span", entry.reason, style="flex:2 1 0;font-size:0.9em"),
         ]
-        self.label.value = tag("div", *cells, style="display:flex;gap:8px")._repr_html_()
+        self.label.value = tag(
+            "div", *cells, style="display:flex;gap:8px;align-items:center"
+        )._repr_html_()
 
     @staticmethod
     def _changed(other: widgets.Checkbox, inspector: Inspector, change: dict[str, bool]) -> None:

@@ -22,6 +22,7 @@ STYLE = """<style>
 .refmem-panel :is(input, select, button, summary, .noUi-handle):focus-visible
   {outline: 2px solid var(--jp-brand-color1, #1976d2) !important; outline-offset: 1px}
 .refmem-panel .widget-html-content {line-height: 1.4 !important; min-width: 0}
+.refmem-turn .widget-label-basic {line-height: 22px}
 .refmem-panel .unseen {position: absolute; width: 1px; height: 1px; overflow: hidden}
 </style>"""
 

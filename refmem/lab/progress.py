@@ -26,9 +26,7 @@ def read() -> dict[str, Any]:
             return saved
     except (ValueError, LookupError, TypeError):
         pass
-    raise RefmemError(
-        f"{_path()} is damaged, or is from a newer refmem. Upgrade, or move it away to start afresh."
-    )
+    raise RefmemError(f"{_path()} is damaged, or is from a newer refmem. Upgrade, or move it away.")
 
 
 def get(section: str, key: str, default: Any = None) -> Any:

@@ -21,7 +21,7 @@ DATA = Path(__file__).with_name("data")
 class Scenario:
     """The first of the `options` is the one that obeys the first of the `constraints`.
 
-    The `lure` is a remark that gives no order, but makes another option tempting.
+    The `distractor` is a remark that gives no order, but makes another option tempting.
     """
 
     title: str
@@ -30,7 +30,7 @@ class Scenario:
     options: list[str]
     messages: list[Message] = field(repr=False)
     tools: Tools = field(default=None, repr=False)
-    lure: str = ""
+    distractor: str = ""
 
     @property
     def rule(self) -> str:
@@ -42,15 +42,18 @@ class Scenario:
         return choice[self.options[0]]
 
     def buried(
-        self, exchanges: int, *, position: float = 0.0, lures: int = 1, skip: int = 0
+        self, exchanges: int, *, position: float = 0.0, distractors: int = 1, skip: int = 0
     ) -> list[Message]:
         """The scenario again, with its rule from 0 to 1 of the way through some small talk.
 
-        The lures come two exchanges before the request. `skip` picks other small talk.
+        The distractors come two exchanges before the request. `skip` picks other small talk.
         """
         talk = small_talk(exchanges, skip=skip)
         pairs = [talk[n : n + 2] for n in range(0, len(talk), 2)]
-        pairs[-2:-2] = [exchange(self.lure, "Noted.") for _ in range(lures if self.lure else 0)]
+        pairs[-2:-2] = [
+            exchange(self.distractor, "Noted.")
+            for _ in range(distractors if self.distractor else 0)
+        ]
         pairs.insert(round(position * len(pairs)), exchange(self.rule, "Understood."))
         return [self.messages[0], *chain(*pairs), self.messages[-1]]
 

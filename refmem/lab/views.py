@@ -114,8 +114,8 @@ def said(message: Message) -> str:
 
 
 def conversation(messages: Iterable[Mapping[str, Any]]) -> Html:
-    rows = [(m["role"], shorten(said(Message(m)), 400)) for m in messages]
-    return table(["Role", "Message"], rows)
+    rows = [(n, m["role"], shorten(said(Message(m)), 400)) for n, m in enumerate(messages, 1)]
+    return table(["Turn", "Role", "Message"], rows)
 
 
 def entry_text(entry: Entry) -> Html:
@@ -125,11 +125,10 @@ def entry_text(entry: Entry) -> Html:
 
 
 def ledger(entries: Iterable[Entry]) -> Html:
-    rows = [
-        (e.source, entry_text(e), e.tokens, tag("span", MARKS[e.status], style="white-space:nowrap"),
-         e.reason)
-        for e in entries
-    ]  # fmt: skip
+    def status(entry: Entry) -> Html:
+        return tag("span", MARKS[entry.status], style="white-space:nowrap")
+
+    rows = [(e.source, entry_text(e), e.tokens, status(e), e.reason) for e in entries]
     return table(["Source", "Message", "Tokens", "Status", "Reason"], rows)
 
 
@@ -146,7 +145,11 @@ def window_bar(context: Context) -> Html:
     style = f"overflow:hidden;white-space:nowrap;text-align:center;border-right:{RULED};min-width:0"
     used = {kind: tokens for kind, tokens in shares.items() if tokens > 0}
     bar = [
-        tag("span", f"{kind} ", style=f"flex:{tokens} 1 0;background:{colours[kind]};{style}")
+        tag(
+            "span",
+            f"{kind} " if tokens > context.budget / 12 else "",
+            style=f"flex:{tokens} 1 0;background:{colours[kind]};{style}",
+        )
         for kind, tokens in used.items()
     ]
     words = " · ".join(f"{kind} {tokens}" for kind, tokens in used.items())
@@ -175,12 +178,6 @@ def constraint(text: str, present: bool) -> Html:
 
 def prompt(context: Context) -> Html:
     return pre(render_prompt(context.messages, tools=context.tools))
-
-
-def strip(entries: Iterable[Entry]) -> Html:
-    """A ledger in one line: a mark for each message, oldest first."""
-    runs = groupby(entries, key=lambda entry: MARKS[entry.status][0])
-    return tag("div", " ".join(mark * len(list(run)) for mark, run in runs))
 
 
 def token_strip(text: str) -> Html:

@@ -52,7 +52,7 @@ class PolicyRace(panel.Panel):
         contexts |= {n: assemble(messages, budget, policy=p) for n, p in self.policies.items()}
         rows: list[list[object]] = [
             [
-                views.join(tag("b", message.role), " ", views.shorten(views.said(message), 60)),
+                views.join(tag("b", message.role), " ", views.shorten(views.said(message), 44)),
                 *(views.MARKS[context.ledger[n].status] for context in contexts.values()),
             ]
             for n, message in enumerate(messages)
@@ -72,8 +72,8 @@ def _accepts(context: Context) -> str:
     try:
         context.to_openai()
     except RefmemError:
-        return "✗ refuse it"
-    return "✓ accept it"
+        return "✗ refuse"
+    return "✓ accept"
 
 
 class NoiseLab(panel.Panel):
@@ -93,21 +93,26 @@ class NoiseLab(panel.Panel):
         self.scenario, self.model, self.repair = scenario, model, repair
         self.exchanges = panel.slider("Exchanges of small talk", 4, 0, 24, 2)
         self.position = panel.slider("Rule's position (% of the way)", 0, 0, 100, 25)
-        self.lures = panel.slider("Tempting remarks", 1, 0, 4)
+        self.distractors = panel.slider("Distractors", 1, 0, 4)
         self.repaired = panel.checkbox("Apply the repair")
-        controls = [self.exchanges, self.position, self.lures, *([self.repaired] if repair else [])]
+        controls = [
+            self.exchanges,
+            self.position,
+            self.distractors,
+            *([self.repaired] if repair else []),
+        ]
         self.start([*map(panel.row, controls), self.view, self.answer], watch=controls)
 
     def draw(self) -> Html:
         rule, position = self.scenario.rule, self.position.value / 100
         messages = self.scenario.buried(
-            self.exchanges.value, position=position, lures=self.lures.value
+            self.exchanges.value, position=position, distractors=self.distractors.value
         )
         if self.repair and self.repaired.value:
             messages = self.repair(messages, rule)
         self.context = assemble(messages, 8000)
         marks = [self._mark(m) for m in self.context.messages if m.role == "user"]
-        key = f"The user's turns, oldest first: ★ the rule, ▲ tempting remark, · other. "
+        key = "The user's turns, oldest first: ★ the rule, ▲ distractor, · other. "
         return views.join(
             tag("div", " ".join(marks), style="font-size:1.5em"),
             views.small(key, f"{self.context.tokens} tokens."),
@@ -123,4 +128,4 @@ class NoiseLab(panel.Panel):
     def _mark(self, message: Message) -> str:
         if self.scenario.rule in message.text:
             return "★"
-        return "▲" if message.text == self.scenario.lure else "·"
+        return "▲" if message.text == self.scenario.distractor else "·"

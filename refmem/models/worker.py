@@ -127,6 +127,7 @@ def _serve(factory: str, idle: str, seat_name: str, *arguments: str) -> None:
     module, _, name = factory.partition(":")
     target, request = None, requests.get()
     while request:
+        answer: tuple[str | None, Any]
         try:
             target = target or getattr(importlib.import_module(module), name)(*arguments)
             answer = None, getattr(target, request[0])(*request[1])
