@@ -1,4 +1,4 @@
-"""Remake the stored results that the lessons show: python benchmarks/sweeps.py NAME"""
+"""Remake the stored results that the lessons show: python -m benchmarks.sweeps NAME"""
 
 import json
 import sys
@@ -8,7 +8,9 @@ from statistics import mean
 from tqdm import tqdm
 
 import refmem
+from benchmarks.common import labelled
 from refmem.lab.scenario import DATA, load_scenario
+from refmem.lab.survival import rounds, strategies
 
 
 def length_and_position() -> object:
@@ -24,7 +26,31 @@ def length_and_position() -> object:
     return rows
 
 
-SWEEPS: dict[str, Callable[[], object]] = {"length-and-position": length_and_position}
+def survival() -> object:
+    """How many of 48 held-out rules each strategy still holds after each of five rounds."""
+    rules, plain = labelled("rules-test"), labelled("plain-test")
+    rows = []
+    for name, strategy in tqdm(strategies(refmem.load_model("360m")).items()):
+        held, tokens, failed = [0] * 5, [0.0] * 5, 0
+        for group in range(6):  # Six conversations, each with eight rules and thirteen remarks.
+            mine, said = rules[group::6], [item["text"] for item in plain[group::6][:13]]
+            said[1:1] = [rule["text"] for rule in mine[:4]]
+            said[8:8] = [rule["text"] for rule in mine[4:]]
+            for n, (view, error) in enumerate(rounds(said, strategy, room=240)):
+                text = "\n".join(message.text for message in view).casefold()
+                held[n] += sum(rule["key"].casefold() in text for rule in mine)
+                tokens[n] += refmem.count_tokens(view) / 6
+                failed += bool(error)
+        rows.append(
+            {"strategy": name, "held": held, "tokens": [*map(round, tokens)], "failed": failed}
+        )
+    return rows
+
+
+SWEEPS: dict[str, Callable[[], object]] = {
+    "length-and-position": length_and_position,
+    "survival": survival,
+}
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in SWEEPS:

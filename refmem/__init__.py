@@ -1,25 +1,39 @@
 """How an LLM agent handles context and memory, with a reason recorded for every decision."""
 
-from refmem.context import Context, Entry, assemble, naive_cut
+from refmem.agent import Agent
+from refmem.compaction import ModelSummary, clear_tool_results, compact, extract, keep_rules
+from refmem.context import Context, assemble
 from refmem.defaults import load_model
 from refmem.errors import RefmemError
+from refmem.language import rule_strength
+from refmem.ledger import Entry
 from refmem.messages import Message
+from refmem.naive import naive_cut
 from refmem.policies import Group, head_and_tail, last_n, token_budget
 from refmem.tokens import count_tokens, render_prompt
+from refmem.working import Session
 
 __version__ = "0.1.0"
 __all__ = [
+    "Agent",
     "Context",
     "Entry",
     "Group",
     "Message",
+    "ModelSummary",
     "RefmemError",
+    "Session",
     "assemble",
+    "clear_tool_results",
+    "compact",
     "count_tokens",
+    "extract",
     "head_and_tail",
+    "keep_rules",
     "last_n",
     "load_model",
     "naive_cut",
     "render_prompt",
+    "rule_strength",
     "token_budget",
 ]

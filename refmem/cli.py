@@ -56,7 +56,9 @@ def _setup(arguments: argparse.Namespace) -> int:
     from refmem.models.vocabulary import ensure_vocabulary
 
     ensure_vocabulary(repair=True)
-    ensure_model(getattr(arguments, "model", None) or defaults.model_name(), repair=True)
+    name = getattr(arguments, "model", None) or defaults.model_name()
+    if ":" not in name:  # A hosted model needs no download.
+        ensure_model(name, repair=True)
     print(f"The models are ready, and work offline. To remove them, delete {cache_folder()}")
     return 0
 

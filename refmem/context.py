@@ -5,14 +5,15 @@ Assembly only reads: it never changes a conversation, and it calls no model.
 Left out: making old turns smaller, and finding anything outside the conversation.
 """
 
-from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from refmem import wire
+from refmem.clipping import clip_results, clip_to_fit
 from refmem.errors import RefmemError, require_count
+from refmem.ledger import Entry, Status, source_of
 from refmem.messages import (
     Message,
     Messages,
@@ -21,22 +22,10 @@ from refmem.messages import (
     split_groups,
     unanswered,
 )
-from refmem.policies import POLICIES, Group, Policy, size, take, token_budget
+from refmem.policies import POLICIES, Group, Policy, size, token_budget
 from refmem.tokens import LOCAL, Counter, Encoding, Tools
 
-Status = Literal["kept", "clipped", "dropped"]
 NO_RESULT = "[No result was recorded for this call.]"
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One line of the ledger. `tokens` is what the message costs as sent, or would have."""
-
-    source: str
-    status: Status
-    reason: str
-    tokens: int
-    message: Message = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -50,7 +39,8 @@ class Context:
     exact: bool
     tools: Tools = field(repr=False)
     encoding: Encoding
-    _explain: Callable[[], Iterator[Entry]] = field(repr=False, compare=False)
+    _explain: Callable[[], Iterable[Entry]] = field(repr=False, compare=False)
+    notices: tuple[str, ...] = ()  # What went wrong on the way, without stopping the call.
 
     @cached_property
     def ledger(self) -> list[Entry]:
@@ -83,28 +73,12 @@ def assemble(
     counter = Counter(encoding)
     window = _Window(as_messages(messages), counter, budget, reserve + counter.overhead(tools))
     window.keep_what_must_stay()
+    window.keep_what_was_loaded(share=0.5)
     window.keep_what_is_chosen(policy)
+    window.keep_what_was_loaded(share=1)
     sent = [m for group in window.groups if group in window.kept for m in window.sent(group)]
     tokens, exact = budget - reserve - window.room, counter.is_exact(sent, tools)
     return Context(sent, tokens, budget, reserve, exact, tools, encoding, window.explain)
-
-
-def naive_cut(messages: Messages, budget: int, *, encoding: Encoding = LOCAL) -> Context:
-    """Keep the last messages that fit, blind to roles, pins and tool calls. Do not use this."""
-    require_count("budget", budget, least=1)
-    counter = Counter(encoding)
-    singles = [Group([message], counter) for message in as_messages(messages)]
-    kept = take(reversed(singles), budget - counter.overhead(None))[::-1]
-
-    def explain() -> Iterator[Entry]:
-        for number, single in enumerate(singles, 1):
-            after, message = number > len(singles) - len(kept), single.messages[0]
-            reason = "after the cut" if after else "before the cut"
-            status: Status = "kept" if after else "dropped"
-            yield Entry(_source(message, number), status, reason, single.tokens, message)
-
-    sent, tokens = [single.messages[0] for single in kept], counter.overhead(None) + size(kept)
-    return Context(sent, tokens, budget, 0, counter.is_exact(sent, None), None, encoding, explain)
 
 
 class _Window:
@@ -117,8 +91,11 @@ class _Window:
         self.clipped: dict[Group, Group] = {}
         self.added: set[int] = set()
         self.policy_name = ""
-        for group in self.groups[:-1]:
-            if "tool_calls" in group.messages[0] or len(group.messages) > 1:
+        self.loaded: dict[str, list[Group]] = {}
+        for group in self.groups:
+            if "loaded" in group.messages[0]:
+                self.loaded.setdefault(group.messages[0]["loaded"], []).append(group)
+            elif "tool_calls" in group.messages[-1] or len(group.messages) > 1:
                 self._answer_abandoned_calls(group)
 
     def keep_what_must_stay(self) -> None:
@@ -129,9 +106,20 @@ class _Window:
                     self._keep(group, "the system prompt always stays")
                 elif message.get("pinned"):
                     self._keep(group, "pinned")
-        if self.groups and self.groups[-1] not in self.kept:
-            self._keep_newest(self.groups[-1])
+        newest = next((g for g in reversed(self.groups) if "loaded" not in g.messages[0]), None)
+        if newest and newest not in self.kept:
+            self._keep_newest(newest)
         self._require_room(0)
+
+    def keep_what_was_loaded(self, share: float) -> None:
+        """Summaries, notes and memories. Each kind may take a share of the room that is left."""
+        for groups in self.loaded.values():
+            allowed = self.room * share
+            for group in sorted(groups[::-1], key=lambda group: group.messages[0].get("rank", 0)):
+                message = group.messages[0]
+                if group not in self.kept and group.tokens <= allowed and "withheld" not in message:
+                    self._keep(group, message.get("reason", f"loaded: {message['loaded']}"))
+                    allowed -= group.tokens
 
     def keep_what_is_chosen(self, policy: Policy | str) -> None:
         """Offer the rest to the policy, and hold it to the budget."""
@@ -139,7 +127,7 @@ class _Window:
         if not callable(choose):
             raise RefmemError(f"policy is {policy!r}. Give a function or one of {list(POLICIES)}.")
         name = self.policy_name = getattr(getattr(choose, "func", choose), "__name__", "the policy")
-        offered = [g for g in self.groups if g not in self.kept and not _is_orphan(g)]
+        offered = [g for g in self.groups if g not in self.kept and _is_turn(g)]
         room = self.room
         for group in _checked(choose(list(offered), room), offered, name):
             self._keep(group, f"chosen by {name}")
@@ -164,7 +152,7 @@ class _Window:
                     yield Entry("refmem", status, "answers an abandoned call", tokens, sent)
                 else:
                     yield Entry(
-                        _source(message, number := number + 1), status, reason, tokens, sent
+                        source_of(message, number := number + 1), status, reason, tokens, sent
                     )
 
     def _keep(self, group: Group, reason: str) -> None:
@@ -175,15 +163,15 @@ class _Window:
             self.room -= self.clipped.get(group, group).tokens
 
     def _keep_newest(self, newest: Group) -> None:
-        least = min(newest.tokens, _clip_results(newest, 0).tokens)
+        least = min(newest.tokens, clip_results(newest, 0).tokens)
         self._require_room(least)
         # In the middle of a tool loop, the request matters more than the end of a long result.
-        request = next((g for g in reversed(self.groups) if g.messages[0].role == "user"), newest)
+        request = next((g for g in reversed(self.groups) if g.messages[0].is_request), newest)
         in_tool_loop = newest.messages[-1].role == "tool" or newest.messages[-1].calls
         if in_tool_loop and request is not newest and request.tokens + least <= self.room:
             self._keep(request, "the request being worked on")
         if newest.tokens > self.room:
-            self.clipped[newest] = _clip_to_fit(newest, self.room)
+            self.clipped[newest] = clip_to_fit(newest, self.room)
         self._keep(newest, "the newest turn always stays")
 
     def _require_room(self, newest: int) -> None:
@@ -199,7 +187,7 @@ class _Window:
 
     def _answer_abandoned_calls(self, group: Group) -> None:
         """Providers reject a call that the conversation moved on from, so say what happened."""
-        for call_id in unanswered(group.messages):
+        for call_id in unanswered(group.messages) if group is not self.groups[-1] else ():
             group.messages.append(Message(role="tool", tool_call_id=call_id, content=NO_RESULT))
             self.added.add(id(group.messages[-1]))
 
@@ -208,6 +196,10 @@ class _Window:
         for group in reversed(self.groups):
             if _is_orphan(group):
                 reasons[group] = "answers no call, so providers would reject it"
+            elif "withheld" in group.messages[0]:
+                reasons[group] = group.messages[0]["withheld"]
+            elif group not in self.kept and not _is_turn(group):
+                reasons[group] = f"no room: it takes {group.tokens} tokens, with {self.room} free"
             elif group not in self.kept:
                 needed += group.tokens
                 reasons[group] = f"no room: reaching back to here takes {needed} tokens"
@@ -223,28 +215,9 @@ def _checked(chosen: object, offered: list[Group], name: str) -> list[Group]:
     return groups
 
 
+def _is_turn(group: Group) -> bool:
+    return "loaded" not in group.messages[0] and not _is_orphan(group)
+
+
 def _is_orphan(group: Group) -> bool:
     return group.messages[0]["role"] == "tool"
-
-
-def _source(message: Message, number: int) -> str:
-    return f"turn {number}" if message.get("id") is None else str(message["id"])
-
-
-def _clip_to_fit(group: Group, room: int) -> Group:
-    """Find the longest cap on each result that fits. Short results stay whole."""
-    longest = min(len(group.text), 20 * room)  # Few tokens are longer than 20 characters.
-    cap = bisect_right(range(longest), room, key=lambda cap: _clip_results(group, cap).tokens)
-    return _clip_results(group, max(cap - 1, 0))
-
-
-def _clip_results(group: Group, cap: int) -> Group:
-    """Cut each tool result to `cap` characters and a marker, where that makes it smaller."""
-
-    def clip(message: Message) -> Message:
-        if message.role != "tool":
-            return message
-        short = Message(message, content=f"{message.text[:cap]}[… clipped to fit]")
-        return min(message, short, key=group.counter.message)
-
-    return Group([clip(message) for message in group.messages], group.counter)

@@ -12,7 +12,7 @@ import tiktoken
 from refmem.errors import RefmemError
 
 if TYPE_CHECKING:
-    from refmem.models.protocols import Model
+    from refmem.protocols import Model
 
 
 @cache
@@ -40,7 +40,15 @@ def model_name() -> str:
 
 
 def load_model(name: str | None = None) -> "Model":
-    """A chat model: "360m" or "135m". With no name, the REFMEM_MODEL setting, or else "360m"."""
+    """A chat model: "360m", "135m", "openai:MODEL" or "anthropic:MODEL".
+
+    With no name it is the REFMEM_MODEL setting, or else "360m".
+    """
+    name = name or model_name()
+    if ":" in str(name):
+        from refmem.models.hosted import hosted_model
+
+        return hosted_model(name)
     from refmem.models.local import LocalModel
 
-    return LocalModel(name or model_name())
+    return LocalModel(name)

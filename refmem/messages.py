@@ -47,6 +47,11 @@ class Message(dict[str, Any]):
     def pinned(self) -> bool:
         return bool(self.get("pinned"))
 
+    @property
+    def is_request(self) -> bool:
+        """Whether a person said it. What refmem loads also speaks in the user's role."""
+        return self["role"] == "user" and "loaded" not in self
+
 
 Messages = Iterable[Mapping[str, Any]]
 
@@ -104,6 +109,10 @@ def unanswered(group: list[Message]) -> list[str]:
         if message.role == "tool" and message["tool_call_id"] in waiting:
             waiting.remove(message["tool_call_id"])
     return waiting
+
+
+def must_stay(group: list[Message]) -> bool:
+    return any(message.pinned or message.role in wire.SYSTEM_ROLES for message in group)
 
 
 def require_sendable(messages: list[Message]) -> None:

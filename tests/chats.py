@@ -2,6 +2,8 @@
 
 from hypothesis import strategies as st
 
+from refmem import Message
+
 
 def words(text):
     """A counter that needs no vocabulary."""
@@ -51,3 +53,17 @@ speech = st.builds(
 conversations = st.lists(st.one_of(speech, speech, tool_groups()), min_size=1, max_size=12).map(
     lambda groups: [system(), *(message for group in groups for message in group)]
 )
+
+
+class Scripted:
+    """A fake chat model that gives its replies in order, and repeats the last."""
+
+    name = "scripted"
+
+    def __init__(self, *replies):
+        self.replies, self.seen = list(replies), []
+
+    def reply(self, messages, **_):
+        self.seen.append(list(messages))
+        reply = self.replies.pop(0) if len(self.replies) > 1 else self.replies[0]
+        return Message(assistant(reply) if isinstance(reply, str) else reply)

@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from refmem.lab import Inspector, load_scenario
-from refmem.models.protocols import Choice, checked_options
+from refmem.protocols import Choice, checked_options
 
 
 class SlowModel:

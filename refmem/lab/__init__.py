@@ -4,14 +4,20 @@ from refmem.lab import plots, views
 from refmem.lab.checker import check, hint, solution, yours_or_ours
 from refmem.lab.inspector import Inspector
 from refmem.lab.predictions import predict, reveal
-from refmem.lab.scenario import exchange, load_scenario, small_talk, stored_result
+from refmem.lab.scenario import busywork, exchange, load_scenario, small_talk, stored_result
+from refmem.lab.sessions import HandOff, ThreeLayers
+from refmem.lab.survival import Survival
 from refmem.lab.windows import NoiseLab, PolicyRace, TokenViewer
 
 __all__ = [
+    "HandOff",
     "Inspector",
     "NoiseLab",
     "PolicyRace",
+    "Survival",
+    "ThreeLayers",
     "TokenViewer",
+    "busywork",
     "check",
     "exchange",
     "hint",

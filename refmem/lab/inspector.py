@@ -4,13 +4,15 @@ from functools import partial
 
 import ipywidgets as widgets
 
-from refmem.context import Context, Entry, assemble, naive_cut
+from refmem.context import Context, assemble
 from refmem.lab import panel, views
 from refmem.lab.scenario import Scenario
 from refmem.lab.views import Html, tag
+from refmem.ledger import Entry
 from refmem.messages import Message, split_groups
-from refmem.models.protocols import Model
+from refmem.naive import naive_cut
 from refmem.policies import POLICIES, Policy
+from refmem.protocols import Model
 from refmem.tokens import Counter, count_tokens
 
 NAIVE = "naive_cut (unsafe)"

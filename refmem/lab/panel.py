@@ -12,7 +12,10 @@ import ipywidgets as widgets
 
 from refmem.errors import RefmemError
 from refmem.lab import views
+from refmem.lab.scenario import Scenario
 from refmem.lab.views import Html
+from refmem.messages import Message
+from refmem.protocols import Model
 
 Question = Callable[[], Html]
 WIDE_LABEL = {"description_width": "initial"}
@@ -109,6 +112,12 @@ class Panel:
         still = views.join(hint, self.still())._repr_html_()
         live = self.widget._repr_mimebundle_(**options)
         return {**live, "text/html": still, "text/plain": f"<{type(self).__name__}>"}
+
+
+def choice_of(model: Model, scenario: Scenario, messages: list[Message]) -> Question:
+    """The usual slow question: what the model chooses in a scenario when it sees `messages`."""
+    lead_in = scenario.lead_in
+    return lambda: views.gauge(model.choose(messages, scenario.options, lead_in=lead_in), lead_in)
 
 
 def problem(error: Exception) -> Html:

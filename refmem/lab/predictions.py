@@ -26,7 +26,7 @@ class Prediction(panel.Panel):
         return views.small("Recorded.")
 
     def still(self) -> Html:
-        return views.join(self._heading(), tag("ul", *(tag("li", a) for a in self.answers)))
+        return views.join(self._heading(), views.bullets(self.answers))
 
     def _heading(self) -> Html:
         return views.note(tag("b", "Predict. "), self.asked, colour=views.PURPLE)

@@ -9,9 +9,10 @@ from typing import Any
 
 from refmem.errors import RefmemError
 from refmem.messages import Message, Messages, as_messages
-from refmem.models.protocols import Model, checked_options
+from refmem.protocols import Model, checked_options
 from refmem.storage.files import read_text
 from refmem.tokens import Tools
+from refmem.wire import tool_call
 
 FORMAT = 1
 DATA = Path(__file__).with_name("data")
@@ -92,10 +93,24 @@ def small_talk(exchanges: int, *, skip: int = 0) -> list[Message]:
     return [message for request, reply in pairs for message in exchange(request, reply)]
 
 
+def busywork(number: int) -> list[Message]:
+    """A stretch of an agent's day: small talk, and a test run with a long result."""
+    call = tool_call(f"call_{number}", "run_tests", {"folder": f"part{number}"})
+    report = "\n".join(f"part{number}/test_{n}.py passed in 0.{n + 10} s" for n in range(12))
+    return [
+        *small_talk(4, skip=8 * number),
+        Message(role="user", content="Run the tests."),
+        Message(role="assistant", content=None, tool_calls=[call]),
+        Message(role="tool", tool_call_id=call["id"], content=report),
+        Message(role="assistant", content="All twelve pass."),
+        *small_talk(4, skip=8 * number + 4),
+    ]
+
+
 def exchange(request: str, reply: str) -> list[Message]:
     return [Message(role="user", content=request), Message(role="assistant", content=reply)]
 
 
 def stored_result(name: str) -> Any:
-    """A sweep too slow to run in a lesson. `python benchmarks/sweeps.py NAME` remakes it."""
+    """A sweep too slow to run in a lesson. `python -m benchmarks.sweeps NAME` remakes it."""
     return json.loads(read_text(DATA / "results" / f"{name}.json"))["result"]

@@ -7,17 +7,22 @@ page's own colour, and fills are translucent, so one view suits light and dark t
 import html
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from refmem import defaults, wire
-from refmem.context import Context, Entry
+from refmem.context import Context
+from refmem.ledger import Entry
 from refmem.messages import Message
 from refmem.tokens import LOCAL, Counter, encode, render_prompt
 
 BLUE, ORANGE, GREEN, PURPLE, GREY = "#3d8bd466", "#e69f0066", "#009e7366", "#cc79a766", "#8888883d"
 RULED = "1px solid #88888866"
-MARKS = {"kept": "● kept", "clipped": "◐ clipped", "dropped": "○ dropped"}
+MARKS = {
+    "kept": "● kept",
+    "clipped": "◐ clipped",
+    "compacted": "◇ compacted",
+    "dropped": "○ dropped",
+}
 
 
 class Html(str):
@@ -107,6 +112,11 @@ def gauge(choice: Mapping[str, float], lead_in: str = "") -> Html:
     return tag("div", said, *rows, method, style="max-width:640px;line-height:1.5")
 
 
+def bullets(items: Iterable[object], empty: str = "Empty.") -> Html:
+    listed = [tag("li", item) for item in items]
+    return tag("ul", *listed, style="margin:4px 0;padding-left:18px") if listed else small(empty)
+
+
 def said(message: Message) -> str:
     """A message on one line, tool calls included."""
     calls = [f"calls {c['function']['name']}({c['function']['arguments']})" for c in message.calls]
@@ -119,7 +129,7 @@ def conversation(messages: Iterable[Mapping[str, Any]]) -> Html:
 
 
 def entry_text(entry: Entry) -> Html:
-    style = "opacity:0.7;text-decoration:line-through" if entry.status == "dropped" else ""
+    style = "opacity:0.7;text-decoration:line-through" if not entry.sent else ""
     text = tag("span", shorten(said(entry.message)), style=style)
     return join(tag("b", entry.message.role), " ", text)
 
@@ -135,13 +145,17 @@ def ledger(entries: Iterable[Entry]) -> Html:
 def window_bar(context: Context) -> Html:
     """What fills the window, as a bar and in words."""
     counter = Counter(context.encoding)
-    shares = dict.fromkeys(["system", "tools", "pinned", "conversation", "tool results"], 0)
+    shares = dict.fromkeys(
+        ["system", "tools", "pinned", "loaded", "conversation", "tool results"], 0
+    )
     for message in context.messages:
         shares[_kind(message)] += counter.message(message)
     shares["tools"] = counter.tools(context.tools)
     shares["reply"] = context.reserve + counter.overhead(None)
     shares["free"] = context.budget - sum(shares.values())
-    colours = dict(zip(shares, [PURPLE, GREEN, ORANGE, BLUE, GREEN, GREY, "none"], strict=True))
+    colours = dict(
+        zip(shares, [PURPLE, GREEN, ORANGE, PURPLE, BLUE, GREEN, GREY, "none"], strict=True)
+    )
     style = f"overflow:hidden;white-space:nowrap;text-align:center;border-right:{RULED};min-width:0"
     used = {kind: tokens for kind, tokens in shares.items() if tokens > 0}
     bar = [
@@ -161,6 +175,8 @@ def window_bar(context: Context) -> Html:
 def _kind(message: Message) -> str:
     if message.role in wire.SYSTEM_ROLES:
         return "system"
+    if "loaded" in message:
+        return "loaded"
     return (
         "pinned" if message.pinned else {"tool": "tool results"}.get(message.role, "conversation")
     )

@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import ipywidgets as widgets
 
-from refmem.context import Context, assemble, naive_cut
+from refmem.context import Context, assemble
 from refmem.errors import RefmemError
 from refmem.lab import panel, views
 from refmem.lab.scenario import Scenario
 from refmem.lab.views import Html, tag
 from refmem.messages import Message
-from refmem.models.protocols import Model
+from refmem.naive import naive_cut
 from refmem.policies import POLICIES, Policy
+from refmem.protocols import Model
 from refmem.tokens import count_tokens
 
 
@@ -120,10 +121,7 @@ class NoiseLab(panel.Panel):
         )
 
     def question(self) -> panel.Question:
-        messages, lead_in = self.context.messages, self.scenario.lead_in
-        return lambda: views.gauge(
-            self.model.choose(messages, self.scenario.options, lead_in=lead_in), lead_in
-        )
+        return panel.choice_of(self.model, self.scenario, self.context.messages)
 
     def _mark(self, message: Message) -> str:
         if self.scenario.rule in message.text:

@@ -1,6 +1,7 @@
 """SmolLM2, on this machine's CPU: no key, no torch, and no network after the first use."""
 
 import math
+import re
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -9,12 +10,14 @@ from refmem import defaults
 from refmem.errors import RefmemError, require_count
 from refmem.messages import Message, Messages, as_messages
 from refmem.models.cache import Source, ensure
-from refmem.models.protocols import Choice, checked_options
 from refmem.models.vocabulary import END_ID, MARKS, SIZE, START_ID, VOCABULARY
 from refmem.models.worker import Worker
+from refmem.protocols import Choice, checked_options
 from refmem.tokens import LOCAL, REPLY_OPENING, Tools, encode, render, tools_prompt
+from refmem.wire import tool_call
 
 WINDOW = 8192
+CALL = re.compile(r'<tool_call>\{"name": "(\w+)", "arguments": (.*?)\}</tool_call>', re.DOTALL)
 MODELS = {
     "360m": Source(
         "smollm2-360m",
@@ -49,7 +52,9 @@ class LocalModel:
         prompt = _within_window(prompt_ids(messages, tools), max_tokens)
         ids = self._worker.call("generate", prompt, max_tokens)
         text = defaults.encoding(LOCAL).decode([token for token in ids if token >= MARKS])
-        return Message(role="assistant", content=text.strip())
+        return (
+            _with_calls(text.strip()) if tools else Message(role="assistant", content=text.strip())
+        )
 
     def choose(
         self, messages: Messages, options: Sequence[str], *, lead_in: str = "", tools: Tools = None
@@ -82,6 +87,17 @@ def _ids(text: str) -> list[int]:
     encoding = defaults.encoding(LOCAL)
     unknown = encoding.encode_single_token("?")
     return [token if token < SIZE else unknown for token in encode(text, encoding)]
+
+
+def _with_calls(text: str) -> Message:
+    """Read tool calls in the form in which the model is shown them."""
+    found = enumerate(CALL.findall(text), 1)
+    calls = [tool_call(f"call_{number}", name, arguments) for number, (name, arguments) in found]
+    if calls:
+        return Message(
+            role="assistant", content=CALL.sub("", text).strip() or None, tool_calls=calls
+        )
+    return Message(role="assistant", content=text)
 
 
 def _exclusive(endings: list[list[int]], weights: list[float]) -> list[float]:

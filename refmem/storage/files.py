@@ -1,8 +1,10 @@
 """Writing files so that a crash leaves the old contents or the new, and never half of each."""
 
 import errno
+import hashlib
 import json
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,3 +56,9 @@ def decode(data: bytes, name: str) -> str:
         line = data.count(b"\n", 0, error.start) + 1
         raise RefmemError(f"{name} is not Unicode text at line {line}. Save it as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def folder_name(text: str) -> str:
+    """A name for any text that is legal on every system, and distinct where case is ignored."""
+    digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:12]
+    return f"{re.sub(r'[^a-zA-Z0-9]+', '-', text)[:40]}-{digest}"

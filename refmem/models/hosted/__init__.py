@@ -4,7 +4,7 @@ from refmem.errors import RefmemError
 from refmem.models.hosted.anthropic_api import AnthropicModel
 from refmem.models.hosted.openai_api import OpenAIModel
 from refmem.models.hosted.service import Service
-from refmem.models.protocols import Model
+from refmem.protocols import Model
 
 
 def hosted_model(name: str) -> Model:

@@ -7,7 +7,7 @@ from refmem.errors import require_count
 from refmem.messages import Message, Messages
 from refmem.models.hosted.ballot import ANSWER_TOKENS, Ballot, ballots, sample
 from refmem.models.hosted.service import Service, functions, sendable, usable
-from refmem.models.protocols import Choice
+from refmem.protocols import Choice
 from refmem.tokens import Tools
 
 

@@ -14,7 +14,7 @@ from string import ascii_uppercase as LETTERS
 from refmem.errors import RefmemError
 from refmem.messages import Message, Messages
 from refmem.models.hosted.service import sendable
-from refmem.models.protocols import Choice, checked_options
+from refmem.protocols import Choice, checked_options
 
 SAMPLES = 12
 ANSWER_TOKENS = 1024  # The answer is one letter. The rest is room for a model that thinks first.

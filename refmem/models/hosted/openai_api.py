@@ -9,7 +9,7 @@ from refmem.errors import require_count
 from refmem.messages import Message, Messages
 from refmem.models.hosted.ballot import ANSWER_TOKENS, DECORATION, Ballot, ballots, sample
 from refmem.models.hosted.service import Rejected, Service, functions, sendable, usable
-from refmem.models.protocols import Choice
+from refmem.protocols import Choice
 from refmem.tokens import Tools
 
 TOP_LOGPROBS = 20  # The most that OpenAI gives.

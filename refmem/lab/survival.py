@@ -1,0 +1,85 @@
+"""Lesson 05's experiment and its widget: which rules survive each round of compaction."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from refmem.compaction import (
+    ModelSummary,
+    Strategy,
+    clear_tool_results,
+    compact,
+    extract,
+    keep_rules,
+)
+from refmem.errors import RefmemError
+from refmem.lab import panel, views
+from refmem.lab.scenario import busywork, exchange
+from refmem.lab.views import Html
+from refmem.messages import Message
+from refmem.protocols import Model
+from refmem.tokens import count_tokens
+
+Round = tuple[list[Message], str]
+
+
+def strategies(model: Model) -> dict[str, Strategy]:
+    return {
+        "keep_rules": keep_rules,
+        "extract": extract,
+        "clear_tool_results": clear_tool_results,
+        "model summary": ModelSummary(model),
+        "rolling model summary": ModelSummary(model, rolling=True),
+    }
+
+
+def rounds(said: list[str], strategy: Strategy, *, room: int) -> Iterator[Round]:
+    """The user says some things, and then five times the agent works and compacts.
+
+    Yields each round's view, and the reason if its compaction was refused.
+    """
+    view = [message for text in said for message in exchange(text, "OK.")]
+    logged = len(view)
+    for number in range(5):
+        work = [Message(m, turn=turn) for turn, m in enumerate(busywork(number), logged + 1)]
+        view, logged, error = view + work, logged + len(work), ""
+        try:
+            view = compact(view, strategy, room=room, keep=2)
+        except RefmemError as refusal:
+            error = str(refusal)
+        yield view, error
+
+
+class Survival(panel.Panel):
+    """Pick a strategy, step through the rounds, and see which rules are left."""
+
+    def __init__(self, rules: list[str], model: Model, *, strategy: Strategy | None = None) -> None:
+        super().__init__()
+        self.rules = rules
+        self.strategies = {**({"yours": strategy} if strategy else {}), **strategies(model)}
+        self._runs: dict[tuple[str, int], tuple[Iterator[Round], list[Round]]] = {}
+        self.strategy = panel.dropdown("Strategy", list(self.strategies))
+        self.round = panel.slider("Rounds", 1, 1, 5)
+        self.room = panel.slider("Room (tokens)", 120, 40, 240, 20)
+        controls = [self.strategy, self.round, self.room]
+        self.start([panel.row(*controls), self.view, self.answer], watch=controls)
+
+    def draw(self) -> Html:
+        slow = isinstance(self.strategies[self.strategy.value], ModelSummary)
+        return views.small("A model's summary takes about ten seconds a round." if slow else "")
+
+    def question(self) -> panel.Question:
+        return partial(self._after, self.strategy.value, self.room.value, self.round.value)
+
+    def _after(self, name: str, room: int, number: int) -> Html:
+        fresh = rounds(self.rules, self.strategies[name], room=room)
+        coming, done = self._runs.setdefault((name, room), (fresh, []))
+        done += islice(coming, max(number - len(done), 0))
+        view, error = done[number - 1]
+        text = "\n".join(message.text for message in view if message.text)
+        marks = views.join(*(views.constraint(rule, rule in text) for rule in self.rules))
+        panes = {
+            "Word for word": marks,
+            f"The view: {count_tokens(view)} tokens": views.pre(text[:900]),
+        }
+        return views.join(views.note("⚠ ", error) if error else "", views.columns(panes))
