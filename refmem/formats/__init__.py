@@ -1,0 +1,1 @@
+"""Memory in the shapes that other programs and people use."""
