@@ -7,6 +7,10 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+import numpy as np
+
+from refmem.defaults import embed
+
 
 def labelled(name: str) -> list[dict[str, Any]]:
     """Model-written, model-labelled cases. Develop against "-dev" files, and report on "-test"."""
@@ -22,3 +26,15 @@ def milliseconds(action: Callable[[], object], repeats: int = 1) -> float:
         action()
         times.append(time.perf_counter() - start)
     return median(times) * 1000
+
+
+class Remembered:
+    """The default embedder, asked once for each text. Timings through it leave embedding aside."""
+
+    def __init__(self) -> None:
+        self.known: dict[str, Any] = {}
+
+    def __call__(self, texts: list[str]) -> Any:
+        if new := list({text for text in texts if text not in self.known}):
+            self.known.update(zip(new, embed(new), strict=True))
+        return np.array([self.known[text] for text in texts])

@@ -5,8 +5,11 @@ from refmem.compaction import ModelSummary, clear_tool_results, compact, extract
 from refmem.context import Context, assemble
 from refmem.defaults import load_model
 from refmem.errors import RefmemError
+from refmem.formats.memory_folder import MemoryFolder
 from refmem.language import rule_strength
 from refmem.ledger import Entry
+from refmem.longterm import LongTermMemory
+from refmem.analysis.evaluation import Corpus, evaluate
 from refmem.messages import Message
 from refmem.naive import naive_cut
 from refmem.policies import Group, head_and_tail, last_n, token_budget
@@ -15,10 +18,13 @@ from refmem.working import Session
 
 __version__ = "0.1.0"
 __all__ = [
+"Corpus","evaluate",
     "Agent",
     "Context",
     "Entry",
     "Group",
+    "LongTermMemory",
+    "MemoryFolder",
     "Message",
     "ModelSummary",
     "RefmemError",

@@ -9,7 +9,7 @@ Left out: planning, streaming, and running tools in parallel.
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -20,14 +20,17 @@ from refmem.compaction import ModelSummary, Strategy, compact, keep_rules
 from refmem.context import Context, assemble
 from refmem.errors import RefmemError, require_count
 from refmem.ledger import Entry, with_absent_turns
+from refmem.longterm import LongTermMemory
 from refmem.messages import Message, Messages, as_messages, must_stay, split_groups
 from refmem.policies import Group, Policy, token_budget
 from refmem.protocols import Model
+from refmem.records import Decision, checked_scope
 from refmem.storage.files import folder_name
 from refmem.tokens import LOCAL, Counter, Encoding
 from refmem.tools import Tool, Toolbox
 from refmem.trace import Reply, Step
 from refmem.working import Session
+from refmem.writeback import load, write_back
 
 
 class Agent:
@@ -49,26 +52,39 @@ class Agent:
         tools: Iterable[Tool] | None = None,
         policy: Policy | str = token_budget,
         compaction: Strategy | None = keep_rules,
-        memory: bool = True,
+        memory: bool | LongTermMemory = True,
+        read_scopes: Iterable[str] = (),
+        min_relevance: float = 0.12,
+        recall_seconds: float = 5.0,
         startup: Messages = (),
         max_steps: int = 8,
         encoding: Encoding = LOCAL,
     ) -> None:
         require_count("budget", budget, least=1)
         require_count("max_steps", max_steps, least=1)
-        self.scope, self.budget, self.system, self.max_steps = scope, budget, system, max_steps
+        self.scope, self.budget, self.system, self.max_steps = (
+            checked_scope(scope),
+            budget,
+            system,
+            max_steps,
+        )
         self.reserve = min(budget // 8, 4096) if reserve is None else reserve
         self.startup = [Message({"loaded": "file", **m}) for m in as_messages(startup)]
         self.policy, self.compaction, self.encoding = policy, compaction, encoding
-        self._model, self._counter, self.memory = model, Counter(encoding), None
-        place = Path(folder) / "sessions" / folder_name(scope)
-        self.session = session = Session(place, payload_limit=None if tools is None else budget)
-        own: list[Tool] = [session.write_note, session.read_note, session.fetch]
-        try:
+        self._model, self._counter = model, Counter(encoding)
+        self.min_relevance, self.recall_seconds = min_relevance, recall_seconds
+        others = [read_scopes] if isinstance(read_scopes, str) else read_scopes
+        self.read_scopes = [checked_scope(each) for each in [scope, *others]]
+        place = Path(folder) / "sessions" / folder_name(self.scope)
+        with ExitStack() as opened:
+            limit = None if tools is None else budget
+            self.session = session = opened.enter_context(Session(place, payload_limit=limit))
+            own: list[Tool] = [session.write_note, session.read_note, session.fetch]
             self._toolbox = Toolbox([] if tools is None else [*tools, *own])
-        except BaseException:
-            self.close()
-            raise
+            if memory is True:
+                memory = opened.enter_context(LongTermMemory(Path(folder) / "memory.db"))
+            self.memory = memory or None
+            self._opened = opened.pop_all()
         self._notices: tuple[str, ...] = ()
         self._settled, self._fresh = 0, self._size(session.view)
 
@@ -116,13 +132,14 @@ class Agent:
     def context_for(self, request: str | None = None) -> Context:
         """What the model would be sent next, after `request` if one is given. Changes nothing."""
         turns = self.session.view + ([] if request is None else [_request(request, self.session)])
-        context, log = self._assemble(turns, self._scratchpad()), self.session.log
+        recalled, notices = self._recall(turns)
+        context, log = self._assemble(turns, self._scratchpad() + recalled), self.session.log
         logged = len(log)
 
         def explain() -> list[Entry]:
             return with_absent_turns(context.ledger, log[:logged], self._counter.message)
 
-        return replace(context, notices=self._notices, _explain=explain)
+        return replace(context, notices=self._notices + notices, _explain=explain)
 
     def compact(self) -> None:
         """Compact now. A quarter of the room goes to the summary, and a quarter to recent turns."""
@@ -149,13 +166,33 @@ class Agent:
             helper.observe(Message(_request(brief), pinned=True))
             yield helper
 
-    def end_session(self) -> None:
-        """The job is over: delete its log and scratchpad."""
-        self.session.end()
+    def end_session(self, *, model: Model | None = None) -> list[Decision]:
+        """The job is over. Write back what will matter again, then delete the log and scratchpad.
+
+        A `model`, if given, proposes further notes. They pass the same gate.
+        """
+        session, decisions = self.session, []
+        if self.memory:
+            decisions = write_back(self.memory, session.log, self.scope, session.id, model)
+        session.end()
         self._settled, self._fresh, self._notices = 0, 0, ()
+        return decisions
 
     def close(self) -> None:
-        self.session.close()
+        self._opened.close()
+
+    def _recall(self, turns: list[Message]) -> tuple[list[Message], tuple[str, ...]]:
+        """Memories for the newest request. A turn goes ahead without them if they fail or are late."""
+        request = next((turn.text for turn in reversed(turns) if turn.is_request), None)
+        if not self.memory or not request:
+            return [], ()
+        try:
+            limits = self.min_relevance, self.recall_seconds
+            return load(self.memory, request, self.read_scopes, *limits), ()
+        except TimeoutError:
+            return [], (f"Recall was late: it took over {self.recall_seconds} seconds.",)
+        except Exception as error:
+            return [], (f"Recall failed: {error}",)
 
     def _log(self, message: Mapping[str, Any]) -> None:
         self._fresh += self._size(self.session.append(message))

@@ -52,10 +52,13 @@ def _parser() -> argparse.ArgumentParser:
 
 def _setup(arguments: argparse.Namespace) -> int:
     from refmem.models.cache import cache_folder
+    from refmem.models.encoders import EMBEDDER, RERANKER, ensure_encoder
     from refmem.models.local import ensure_model
     from refmem.models.vocabulary import ensure_vocabulary
 
     ensure_vocabulary(repair=True)
+    for encoder in (EMBEDDER, RERANKER):
+        ensure_encoder(encoder, repair=True)
     name = getattr(arguments, "model", None) or defaults.model_name()
     if ":" not in name:  # A hosted model needs no download.
         ensure_model(name, repair=True)

@@ -5,6 +5,7 @@ Assembly only reads: it never changes a conversation, and it calls no model.
 Left out: making old turns smaller, and finding anything outside the conversation.
 """
 
+from bisect import insort_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -91,10 +92,11 @@ class _Window:
         self.clipped: dict[Group, Group] = {}
         self.added: set[int] = set()
         self.policy_name = ""
-        self.loaded: dict[str, list[Group]] = {}
+        self.loaded: dict[str, list[Group]] = {}  # By kind. In each, the lowest rank, then the newest.
         for group in self.groups:
             if "loaded" in group.messages[0]:
-                self.loaded.setdefault(group.messages[0]["loaded"], []).append(group)
+                alike = self.loaded.setdefault(group.messages[0]["loaded"], [])
+                insort_left(alike, group, key=lambda group: group.messages[0].get("rank", 0))
             elif "tool_calls" in group.messages[-1] or len(group.messages) > 1:
                 self._answer_abandoned_calls(group)
 
@@ -115,7 +117,7 @@ class _Window:
         """Summaries, notes and memories. Each kind may take a share of the room that is left."""
         for groups in self.loaded.values():
             allowed = self.room * share
-            for group in sorted(groups[::-1], key=lambda group: group.messages[0].get("rank", 0)):
+            for group in groups:
                 message = group.messages[0]
                 if group not in self.kept and group.tokens <= allowed and "withheld" not in message:
                     self._keep(group, message.get("reason", f"loaded: {message['loaded']}"))

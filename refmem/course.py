@@ -23,6 +23,9 @@ def copy_course(folder: Path) -> None:
     for lesson in lessons():
         if not (folder / lesson.name).exists():
             write_atomically(folder / lesson.name, _learner_edition(lesson))
+    for helper in bundled("notebooks").glob("*.py"):
+        if not (folder / helper.name).exists():
+            write_atomically(folder / helper.name, helper.read_bytes())
 
 
 def reset_lesson(folder: Path, number: str) -> Path | None:

@@ -12,7 +12,7 @@ import tiktoken
 from refmem.errors import RefmemError
 
 if TYPE_CHECKING:
-    from refmem.protocols import Model
+    from refmem.protocols import Model, Vectors
 
 
 @cache
@@ -52,3 +52,20 @@ def load_model(name: str | None = None) -> "Model":
     from refmem.models.local import LocalModel
 
     return LocalModel(name)
+
+
+EMBEDDER_NAME = "all-MiniLM-L6-v2"
+
+
+def embed(texts: list[str]) -> "Vectors":
+    """A vector for each text, from all-MiniLM-L6-v2. Like meanings get like directions."""
+    from refmem.models.encoders import embed
+
+    vectors = embed(texts)
+    return vectors / (vectors**2).sum(axis=1, keepdims=True) ** 0.5
+
+
+def rerank(query: str, texts: list[str]) -> "Vectors":
+    from refmem.models.encoders import rerank
+
+    return rerank(query, texts)

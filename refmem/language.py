@@ -4,6 +4,7 @@ These are cues and not understanding. docs/benchmarks.md measures how often they
 """
 
 import re
+import unicodedata
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be been before being but by can could
@@ -31,7 +32,7 @@ BINDING = cues(
     only, not allowed, forbidden, banned, prohibited, off.limits, hands off,
     non.negotiable, make sure, be sure,
     (is|are)( not)? to, may not, no more than,
-    at (most|least), max(imum)?, unless, without \w+ing, prefer,
+    at (most|least), max(imum)?, unless, (without|before|after) \w+ing, prefer,
     i'd rather, can(no|')t, nothing, nobody, stays?, instead of, rather than, (all|any) \w+s,
     anything, everything, no \w+, limit, cap(ped)?, \w+[,] not"""
 )
@@ -46,6 +47,7 @@ PASSING = cues(
     i'?ve (never|always), (i|he|she|they) (never|always), (don'?t|do not) (worry|know|remember),
     no (idea|worries|rush|problem), thanks"""
 )
+NOT_VERBS = r"(?:i|we|he|she|they|it's|that's|by|in|on|at|for|all|\w+(?:ed|ing|s|'m|'re)) "
 
 
 def sentences(text: str) -> list[str]:
@@ -55,7 +57,7 @@ def sentences(text: str) -> list[str]:
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.casefold())
+    return re.findall(r"[^\W_]+(?:\+\+|#(?!\w))?", unicodedata.normalize("NFC", text).lower())
 
 
 def content_words(text: str) -> set[str]:
@@ -68,3 +70,12 @@ def rule_strength(sentence: str) -> int:
     weights = {LASTING: 2, ORDER: 2, BINDING: 1, CONDITION: 1, PASSING: -2}
     strength = sum(weight for cue, weight in weights.items() if cue.search(sentence))
     return max(strength - sentence.endswith("?"), 0)
+
+
+def is_one_off(sentence: str) -> bool:
+    """A question, or an order such as "Sort the list", with no sign that it should last."""
+    order = re.match(
+        rf"(?!{NOT_VERBS})(?:please )?\w+ (?:an?|the|this|that|these|me|it)\b", sentence, re.I
+    )
+    lasting = rule_strength(sentence) or re.search(r"\b(because|\w+days?|I|I'm|my)\b", sentence)
+    return (sentence.endswith("?") and not rule_strength(sentence)) or bool(order and not lasting)

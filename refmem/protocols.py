@@ -1,11 +1,18 @@
-"""What refmem asks of a chat model. Any object with these two methods will do."""
+"""What refmem asks of its models. Anything with the right shape will do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from refmem.errors import RefmemError
 from refmem.messages import Message, Messages
 from refmem.tokens import Tools
+
+Vectors = NDArray[np.float32]
+Embedder = Callable[[list[str]], Vectors]  # A row of numbers for each text.
+Reranker = Callable[[str, list[str]], Vectors]  # For each text, how well it answers the query.
 
 
 class Choice(dict[str, float]):

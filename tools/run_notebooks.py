@@ -21,7 +21,7 @@ def run(path: Path) -> None:
         client = NotebookClient(
             notebook, record_timing=False, store_widget_state=False, coalesce_streams=True
         )
-        client.execute(cwd=folder)
+        client.execute(cwd=str(path.parent))
     notebook.metadata.language_info = {"name": "python"}
     for cell in notebook.cells:
         for output in cell.get("outputs", []):

@@ -4,6 +4,7 @@ Tensors are read and quantised one at a time. Reading them all as float32 first 
 """
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,58 @@ def _fill_llama_layer(layer: Any, raw: Path, template: str) -> None:
     _quantise(ffn.linear_0, read("mlp.gate_proj"))
     _quantise(ffn.linear_0_noact, read("mlp.up_proj"))
     _quantise(ffn.linear_1, read("mlp.down_proj"))
+
+
+def convert_bert(raw: Path, out: Path) -> None:
+    config = json.loads((raw / "config.json").read_bytes())
+    classifies = config["architectures"] != ["BertModel"]
+    encoder = transformer_spec.TransformerEncoderSpec(
+        config["num_hidden_layers"],
+        config["num_attention_heads"],
+        pre_norm=False,
+        activation=common_spec.Activation.GELU,
+        layernorm_embedding=True,
+        num_source_embeddings=2,
+        embeddings_merge=common_spec.EmbeddingsMerge.ADD,
+    )
+    spec = transformer_spec.TransformerEncoderModelSpec(encoder, pooling_layer=True)
+    _fill_bert(spec, raw, "bert." if classifies else "")
+    spec.config.layer_norm_epsilon, spec.config.unk_token = config["layer_norm_eps"], "100"
+    _save(spec, config["vocab_size"], out)
+    shutil.copy(raw / "tokenizer.json", out)
+    if classifies:
+        head = np.append(_read(raw, "classifier.weight"), _read(raw, "classifier.bias"))
+        np.save(out / "classifier.npy", head)
+
+
+def _fill_bert(spec: Any, raw: Path, prefix: str) -> None:
+    def read(part: str, *names: str) -> Floats:
+        return _read(raw, *(f"{prefix}{name}.{part}" for name in names))
+
+    def linear(target: Any, *names: str) -> None:
+        _quantise(target, read("weight", *names))
+        target.bias = read("bias", *names)
+
+    def norm(target: Any, name: str) -> None:
+        target.gamma, target.beta = (read(part, f"{name}.LayerNorm") for part in ("weight", "bias"))
+
+    encoder = spec.encoder
+    encoder.scale_embeddings = False
+    _quantise(encoder.embeddings[0], read("weight", "embeddings.word_embeddings"))
+    _quantise(encoder.embeddings[1], read("weight", "embeddings.token_type_embeddings"))
+    encoder.position_encodings.encodings = read("weight", "embeddings.position_embeddings")
+    norm(encoder.layernorm_embedding, "embeddings")
+    linear(spec.pooler_dense, "pooler.dense")
+    for number, layer in enumerate(tqdm(encoder.layer, desc="converting", unit="layer")):
+        at, attention = f"encoder.layer.{number}", layer.self_attention
+        linear(
+            attention.linear[0], *(f"{at}.attention.self.{p}" for p in ("query", "key", "value"))
+        )
+        linear(attention.linear[1], f"{at}.attention.output.dense")
+        norm(attention.layer_norm, f"{at}.attention.output")
+        linear(layer.ffn.linear_0, f"{at}.intermediate.dense")
+        linear(layer.ffn.linear_1, f"{at}.output.dense")
+        norm(layer.ffn.layer_norm, f"{at}.output")
 
 
 def _read(raw: Path, *names: str) -> Floats:

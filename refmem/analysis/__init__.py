@@ -1,0 +1,1 @@
+"""Evaluation, diagnosis and the X-ray: views of what the core records."""

@@ -1,0 +1,50 @@
+"""The arithmetic of the embedder and the reranker. It runs inside a worker."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import ctranslate2
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from refmem.models.decoder import threads
+
+Floats = NDArray[np.float32]
+LONGEST, BATCH = 256, 8
+
+
+class Bert:
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self.encoder = ctranslate2.Encoder(folder, compute_type="int8", intra_threads=threads())
+        self.tokenizer = Tokenizer.from_file(str(self.folder / "tokenizer.json"))
+        self.tokenizer.no_padding()
+        self.tokenizer.enable_truncation(LONGEST)
+
+    def embed(self, texts: list[str]) -> Floats:
+        """The mean of each text's token vectors."""
+
+        def means(output: Any, lengths: list[int]) -> list[Floats]:
+            states = np.array(output.last_hidden_state)
+            return [state[:n].mean(axis=0) for state, n in zip(states, lengths, strict=True)]
+
+        return self._run(texts, means)
+
+    def grade(self, pairs: list[tuple[str, str]]) -> Floats:
+        """How well the second text of each pair answers the first, as a logit."""
+        head = np.load(self.folder / "classifier.npy")
+        return self._run(pairs, lambda out, _: np.array(out.pooler_output) @ head[:-1] + head[-1])
+
+    def _run(self, inputs: list[Any], pool: Callable[[Any, list[int]], Any]) -> Floats:
+        """Texts of like length share a batch, so that little of it is padding."""
+        encoded = [self.tokenizer.encode(*([i] if isinstance(i, str) else i)) for i in inputs]
+        order = sorted(range(len(encoded)), key=lambda n: len(encoded[n].ids))
+        results: list[Any] = []
+        for start in range(0, len(order), BATCH):
+            batch = [encoded[n] for n in order[start : start + BATCH]]
+            ids, types = [e.ids for e in batch], [e.type_ids for e in batch]
+            output = self.encoder.forward_batch(ids, token_type_ids=types)
+            results.extend(pool(output, [len(one) for one in ids]))
+        return np.array(results, dtype=np.float32)[np.argsort(order)]

@@ -1,0 +1,59 @@
+"""The two small models of retrieval: one turns a text into a vector, one grades a pair of texts."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from refmem import wire
+from refmem.models.cache import Source, ensure
+from refmem.models.worker import Worker
+from refmem.protocols import Vectors
+
+EMBEDDER = Source(
+    "all-minilm-l6-v2",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    {
+        "config.json": "953f9c0d463486b1",
+        "tokenizer.json": "be50c3628f2bf5bb",
+        "model.safetensors": "53aa51172d142c89",
+    },
+    megabytes=91,
+)
+RERANKER = Source(
+    "ms-marco-minilm-l6-v2",
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "233902d25c440f23af6f7d6e94d2946bac0bee0a",
+    {
+        "config.json": "380e02c93f431831",
+        "tokenizer.json": "d241a60d5e8f04cc",
+        "model.safetensors": "821d1aa69520101d",
+    },
+    megabytes=92,
+)
+
+
+def embed(texts: Sequence[str]) -> Vectors:
+    return _worker(ensure_encoder(EMBEDDER)).call("embed", wire.encodable(list(texts)))
+
+
+def rerank(query: str, texts: Sequence[str]) -> Vectors:
+    pairs = [tuple(wire.encodable([query, text])) for text in texts]
+    return np.asarray(_worker(ensure_encoder(RERANKER)).call("grade", pairs))
+
+
+def ensure_encoder(source: Source, *, repair: bool = False) -> Path:
+    return ensure(source, _convert, repair=repair)
+
+
+def _convert(raw: Path, out: Path) -> None:
+    from refmem.models.convert import convert_bert
+
+    convert_bert(raw, out)
+
+
+@cache
+def _worker(folder: Path) -> Worker:
+    return Worker("refmem.models.bert:Bert", str(folder), idle=20)

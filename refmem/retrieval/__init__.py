@@ -1,0 +1,1 @@
+"""Finding the right memory: three signals, and their fusion in `search.py`."""

@@ -1,0 +1,97 @@
+"""Memories to and from their rows. Every function here runs inside a transaction."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from datetime import datetime
+from typing import Any
+
+from refmem.records import Memory
+from refmem.revision import fingerprint
+from refmem.storage.database import Database
+
+COLUMNS = [field.name for field in fields(Memory)]
+TIMES = ("valid_from", "valid_until", "written", "confirmed", "expires")
+
+
+def select(db: Database, where: str, *values: Any) -> list[Memory]:
+    rows = db.run(f"SELECT * FROM memories WHERE {where}", *map(stored_form, values))
+    return [from_columns(row) for row in rows]
+
+
+def by_ids(db: Database, ids: Iterable[int]) -> list[Memory]:
+    wanted = [int(id) for id in ids]
+    found = select(db, "id IN (SELECT value FROM json_each(?))", json.dumps(wanted))
+    memories = {memory.id: memory for memory in found}
+    return [memories[id] for id in wanted if id in memories]
+
+
+def insert(db: Database, memory: Memory) -> Memory:
+    """Add a row. A memory whose id is 0 gets the next id."""
+    row = {**to_columns(memory), "id": memory.id or None}
+    row |= {"fingerprint": fingerprint(memory.text), "revision": _next_revision(db)}
+    marks = ", ".join("?" * len(row))
+    cursor = db.run(f"INSERT INTO memories ({', '.join(row)}) VALUES ({marks})", *row.values())
+    return replace(memory, id=cursor.lastrowid or 0)
+
+
+def update(db: Database, memory: Memory, **changes: Any) -> Memory:
+    assignments = "".join(f"{column} = ?, " for column in changes)
+    values = [*map(stored_form, changes.values()), _next_revision(db), memory.id]
+    db.run(f"UPDATE memories SET {assignments}revision = ? WHERE id = ?", *values)
+    return replace(memory, **changes)
+
+
+def erase(db: Database, memories: list[Memory]) -> None:
+    """Delete rows and their index entries, and keep a salted hash of each text."""
+    salt = db.get("salt")
+    for memory in memories:
+        db.run(
+            "INSERT OR IGNORE INTO erased VALUES (?, ?)",
+            salt,
+            _salted(salt, memory.scope, memory.text),
+        )
+        for table in ("memories", "vectors", "keywords"):
+            db.run(f"DELETE FROM {table} WHERE rowid = ?", memory.id)
+    db.run("INSERT INTO keywords (keywords) VALUES ('rebuild')")  # FTS5 keeps deleted words.
+    new_epoch(db)
+
+
+def was_erased(db: Database, scope: str, texts: Iterable[str]) -> bool:
+    salt = ""
+    # An imported store brings hashes under its own salt, so step through the salts in use.
+    while salt := db.run("SELECT min(salt) FROM erased WHERE salt > ?", salt).fetchone()[0]:
+        known = "SELECT 1 FROM erased WHERE salt = ? AND digest = ?"
+        if any(db.run(known, salt, _salted(salt, scope, text)).fetchone() for text in texts):
+            return True
+    return False
+
+
+def new_epoch(db: Database) -> None:
+    """Tell every open copy of the store to drop what it holds in memory."""
+    db.set("epoch", db.get("epoch") + 1)
+
+
+def to_columns(memory: Memory) -> dict[str, Any]:
+    return {column: stored_form(getattr(memory, column)) for column in COLUMNS}
+
+
+def from_columns(row: Any) -> Memory:
+    values = {column: row[column] for column in COLUMNS}
+    values |= {name: datetime.fromisoformat(row[name]) for name in TIMES if row[name]}
+    return Memory(**{**values, "archived": bool(row["archived"])})
+
+
+def stored_form(value: Any) -> Any:
+    """Times are stored in UTC at a fixed width, so that they sort as text."""
+    return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else value
+
+
+def _next_revision(db: Database) -> int:
+    db.set("revision", revision := db.get("revision") + 1)
+    return revision
+
+
+def _salted(salt: str, scope: str, text: str) -> str:
+    return hashlib.sha256(f"{salt}\n{scope}\n{fingerprint(text)}".encode()).hexdigest()
