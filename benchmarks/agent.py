@@ -26,6 +26,4 @@ def costs(memory: bool) -> tuple[float, float]:
 if __name__ == "__main__":
     for memory in (False, True):
         early, late = map(median, zip(*(costs(memory) for _ in range(3)), strict=True))
-        print(
-            f"memory={memory}: turn 200 takes {early:.2f} ms, turn 2,000 {late / early:.2f}x"
-        )
+        print(f"memory={memory}: turn 200 takes {early:.2f} ms, turn 2,000 {late / early:.2f}x")

@@ -23,11 +23,15 @@ def filler(path: str | None) -> list[refmem.Message]:
     """Turns that alternate between the user and the assistant."""
     corpora = read_locomo(path)[:3] if path else [refmem.Corpus.load(DATA / "heron.json")]
     texts = [turn.text for corpus in corpora for turn in corpus.turns.values()]
-    said = [refmem.Message(role=("user", "assistant")[n % 2], content=t) for n, t in enumerate(texts)]
+    said = [
+        refmem.Message(role=("user", "assistant")[n % 2], content=t) for n, t in enumerate(texts)
+    ]
     return said if path else said + small_talk(60)
 
 
-def trial(cases: list[dict[str, Any]], talk: list[refmem.Message], embedder: Remembered) -> list[dict[str, bool]]:
+def trial(
+    cases: list[dict[str, Any]], talk: list[refmem.Message], embedder: Remembered
+) -> list[dict[str, bool]]:
     """One session that holds a few preferences, and then a new session for each request."""
     seeded = random.Random(cases[0]["said"])
     start = 2 * seeded.randrange((len(talk) - TURNS) // 2)
@@ -46,7 +50,9 @@ def trial(cases: list[dict[str, Any]], talk: list[refmem.Message], embedder: Rem
         return [_outcome(agent, memory, case) for case in cases]
 
 
-def _outcome(agent: refmem.Agent, memory: refmem.LongTermMemory, case: dict[str, Any]) -> dict[str, bool]:
+def _outcome(
+    agent: refmem.Agent, memory: refmem.LongTermMemory, case: dict[str, Any]
+) -> dict[str, bool]:
     def found(**settings: Any) -> bool:
         hits = memory.recall(case["request"], k=10, archived=True, **settings)
         return any(hit.source == case["said"] for hit in hits)

@@ -26,7 +26,11 @@ def _corpus(sample: dict[str, Any]) -> Corpus:
     ]
     known = {message["id"] for session in sessions for message in session["messages"]}
     questions = [
-        {"text": q["question"], "evidence": sorted(known & set(q["evidence"])), "kind": q["category"]}
+        {
+            "text": q["question"],
+            "evidence": sorted(known & set(q["evidence"])),
+            "kind": q["category"],
+        }
         for q in sample["qa"]
         if q["category"] <= 4 and known & set(q["evidence"])
     ]
@@ -36,4 +40,10 @@ def _corpus(sample: dict[str, Any]) -> Corpus:
 def _turn(turn: dict[str, Any], date: str) -> dict[str, Any]:
     text = f"{turn['text']} {turn.get('blip_caption', '')}".strip()
     time = datetime.strptime(date, "%I:%M %p on %d %B, %Y").isoformat()
-    return {"role": "user", "name": turn["speaker"], "content": text, "id": turn["dia_id"], "time": time}
+    return {
+        "role": "user",
+        "name": turn["speaker"],
+        "content": text,
+        "id": turn["dia_id"],
+        "time": time,
+    }

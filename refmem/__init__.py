@@ -18,7 +18,8 @@ from refmem.working import Session
 
 __version__ = "0.1.0"
 __all__ = [
-"Corpus","evaluate",
+    "Corpus",
+    "evaluate",
     "Agent",
     "Context",
     "Entry",

@@ -92,7 +92,9 @@ class _Window:
         self.clipped: dict[Group, Group] = {}
         self.added: set[int] = set()
         self.policy_name = ""
-        self.loaded: dict[str, list[Group]] = {}  # By kind. In each, the lowest rank, then the newest.
+        self.loaded: dict[
+            str, list[Group]
+        ] = {}  # By kind. In each, the lowest rank, then the newest.
         for group in self.groups:
             if "loaded" in group.messages[0]:
                 alike = self.loaded.setdefault(group.messages[0]["loaded"], [])

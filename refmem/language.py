@@ -75,7 +75,7 @@ def rule_strength(sentence: str) -> int:
 def is_one_off(sentence: str) -> bool:
     """A question, or an order such as "Sort the list", with no sign that it should last."""
     order = re.match(
-        rf"(?!{NOT_VERBS})(?:please )?\w+ (?:an?|the|this|that|these|me|it)\b", sentence, re.I
+        rf"(?!{NOT_VERBS})(?:please )?[\w-]+ (?:an?|the|this|that|these|me|it)\b", sentence, re.I
     )
     lasting = rule_strength(sentence) or re.search(r"\b(because|\w+days?|I|I'm|my)\b", sentence)
     return (sentence.endswith("?") and not rule_strength(sentence)) or bool(order and not lasting)

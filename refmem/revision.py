@@ -6,6 +6,7 @@ and a wrong guess hides something true. So this guesses seldom.
 
 import hashlib
 import re
+from functools import lru_cache
 
 from refmem.language import STOP_WORDS, cues, words
 
@@ -16,7 +17,7 @@ CORRECTION = cues(
     change of plans?, (moved?|changed?|switch(ed)?|shifted)( to)?, update"""
 )
 ADDITION = cues(r"also, too, as well, in addition")
-FILLER = STOP_WORDS | {"rule", "always", "go", "please"}
+FILLER = STOP_WORDS | {"rule", "always", "go", "please", "remember", "note"}
 
 
 def fingerprint(text: str) -> str:
@@ -49,6 +50,7 @@ def repeats(text: str, claim: str, share: float) -> bool:
     return bool(wanted) and len(wanted & _stems(text)) >= share * len(wanted)
 
 
+@lru_cache(maxsize=1024)  # Each write meets the same recent notes again.
 def _stems(text: str) -> set[str]:
     said = words(CORRECTION.sub(" ", NEGATION.sub(" ", text)))
     return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in said if word not in FILLER}

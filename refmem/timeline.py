@@ -19,7 +19,13 @@ RECENT = 200  # A note with no key is compared with this many, so that a write's
 
 def place(db: Database, note: Memory) -> list[Decision]:
     """Store a note as a version of its fact. A second decision is a version that resumes after it."""
-    note = note if note.thread else _with_thread(db, note)
+    if not note.thread:
+        related = _related(db, note)
+        thread, key = (related[0].thread, related[0].key) if related else (uuid.uuid4().hex, None)
+        note = replace(note, thread=thread, key=key)
+        for other in related[1:]:  # The old fact may have been noted twice, in other words.
+            if other.holds_at(note.valid_from) and other.thread != thread:
+                end(db, other, note.valid_from)
     same_fact, at = (
         "scope = ? AND thread = ? AND valid_from",
         (note.scope, note.thread, note.valid_from),
@@ -87,17 +93,12 @@ def _same(old: Memory, new: Memory) -> bool:
     return fingerprint(old.text) == fingerprint(new.text) and old.expires == new.expires
 
 
-def _with_thread(db: Database, note: Memory) -> Memory:
-    """With no key, join the thread of a note that this one restates or contradicts."""
-    notes = "scope = ? AND archived = 0"
-    twins = rows.select(db, f"fingerprint = ? AND {notes}", fingerprint(note.text), note.scope)
-    recent = (
-        [] if twins else rows.select(db, f"{notes} ORDER BY id DESC LIMIT {RECENT}", note.scope)
-    )
-    rivals = (old for old in recent if not old.valid_until and _conflict(old, note))
-    if related := next(iter(twins[::-1]), None) or next(rivals, None):
-        return replace(note, thread=related.thread, key=related.key)
-    return replace(note, thread=uuid.uuid4().hex)
+def _related(db: Database, note: Memory) -> list[Memory]:
+    """For a note with no key: the last that said the same, and those that it contradicts."""
+    notes = "scope = ? AND archived = 0 ORDER BY id DESC LIMIT"
+    twin = rows.select(db, f"fingerprint = ? AND {notes} 1", fingerprint(note.text), note.scope)
+    recent = rows.select(db, f"{notes} {RECENT}", note.scope)
+    return twin + [old for old in recent if not old.valid_until and _conflict(old, note)]
 
 
 def _conflict(old: Memory, new: Memory) -> bool:

@@ -29,3 +29,9 @@ def public_data(monkeypatch):
         return DATA / name
 
     return find
+
+
+@pytest.fixture
+def memory(tmp_path):
+    with refmem.LongTermMemory(tmp_path / "memory.db") as memory:
+        yield memory

@@ -29,12 +29,15 @@ class Corpus:
     "evidence"}, where the evidence lists the ids of the messages that hold its answer.
     """
 
-    def __init__(self, sessions: Iterable[Mapping[str, Any]], questions: Iterable[Mapping[str, Any]]) -> None:
+    def __init__(
+        self, sessions: Iterable[Mapping[str, Any]], questions: Iterable[Mapping[str, Any]]
+    ) -> None:
         try:
             self.sessions = {str(s["id"]): as_messages(s["messages"]) for s in sessions}
             self.turns = {str(m["id"]): m for turns in self.sessions.values() for m in turns}
             self.questions = [
-                {**q, "text": str(q["text"]), "evidence": [*map(str, q["evidence"])]} for q in questions
+                {**q, "text": str(q["text"]), "evidence": [*map(str, q["evidence"])]}
+                for q in questions
             ]
         except (KeyError, TypeError) as error:
             raise RefmemError(
@@ -124,7 +127,9 @@ def evaluate(
         baselines = {OFF: ids[-k:], ORACLE: question["evidence"][:k], FULL: ids}
         for name in names:
             start = time.perf_counter()
-            found = list(methods[name](question["text"], k))[:k] if name in methods else baselines[name]
+            found = (
+                list(methods[name](question["text"], k))[:k] if name in methods else baselines[name]
+            )
             result.milliseconds[name].append((time.perf_counter() - start) * 1000)
             result.recall[name].append(recall_at(found, question["evidence"]))
             result.tokens[name].append(sum(cost.get(id, 0) for id in found))

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+from refmem import markup
 from refmem.course import bundled
 from refmem.errors import RefmemError
 from refmem.lab import progress, views
-from refmem.lab.views import Html, tag
+from refmem.markup import Html, tag
 from refmem.messages import Message
 from refmem.policies import Group
 
@@ -41,11 +42,11 @@ class Verdict:
         return f"{self.status}: {self.message}"
 
     def _repr_html_(self) -> str:
-        mark, colour = {"passed": ("✓", views.GREEN), "not yet": ("✗", views.ORANGE)}.get(
-            self.status, ("…", views.GREY)
+        mark, colour = {"passed": ("✓", markup.GREEN), "not yet": ("✗", markup.ORANGE)}.get(
+            self.status, ("…", markup.GREY)
         )
         headline = tag("b", f"{mark} {self.status.capitalize()}. ")
-        return views.note(headline, self.message, self.evidence, colour=colour)._repr_html_()
+        return markup.note(headline, self.message, self.evidence, colour=colour)._repr_html_()
 
 
 @cache
@@ -75,9 +76,9 @@ def hint(name: str) -> Html:
     hints = exercises()[_name(name)].hints
     shown = min(progress.get("hints", _name(name), 0) + 1, len(hints))
     progress.record("hints", _name(name), shown)
-    lines = [views.note(tag("b", f"Hint {n}. "), hints[n - 1]) for n in range(1, shown + 1)]
+    lines = [markup.note(tag("b", f"Hint {n}. "), hints[n - 1]) for n in range(1, shown + 1)]
     last = f'That was the last hint. solution("{_name(name)}") shows one answer.'
-    return views.join(*lines, views.small(last if shown == len(hints) else "Run again for more."))
+    return markup.join(*lines, markup.small(last if shown == len(hints) else "Run again for more."))
 
 
 def solution(name: str) -> Html:
@@ -122,7 +123,7 @@ def _fault(exercise: Exercise, result: object, given: Case, case: Case) -> str |
         return exercise.judge(result, *given)
     except (TypeError, AttributeError, LookupError, ValueError, RefmemError):
         return (
-            f"The result has the wrong shape. One right answer is {views.shorten(repr(expected))}"
+            f"The result has the wrong shape. One right answer is {markup.shorten(repr(expected))}"
         )
 
 
@@ -145,7 +146,7 @@ def _evidence(exercise: Exercise, case: Case, *result: object) -> Html:
     names = inspect.signature(exercise.solution).parameters
     rows = [(name, _picture(value)) for name, value in zip(names, case, strict=False)]
     rows += [("you returned", _picture(value)) for value in result]
-    return views.table(["The smallest case that fails", ""], rows)
+    return markup.table(["The smallest case that fails", ""], rows)
 
 
 def _picture(value: object) -> Html:
@@ -153,9 +154,9 @@ def _picture(value: object) -> Html:
         if all(isinstance(item, Message) for item in value):
             return views.conversation(value)
         if all(isinstance(item, Group) for item in value):
-            return views.table(["Group", "Tokens"], [(g.text, g.tokens) for g in value])
+            return markup.table(["Group", "Tokens"], [(g.text, g.tokens) for g in value])
     plain = value.__name__ if inspect.isfunction(value) else repr(value)
-    return tag("code", views.shorten(plain, 600))
+    return tag("code", markup.shorten(plain, 600))
 
 
 def _name(function_or_name: object) -> str:

@@ -4,11 +4,12 @@ from functools import partial
 
 import ipywidgets as widgets
 
+from refmem import markup
 from refmem.context import Context, assemble
 from refmem.lab import panel, views
 from refmem.lab.scenario import Scenario
-from refmem.lab.views import Html, tag
 from refmem.ledger import Entry
+from refmem.markup import Html, tag
 from refmem.messages import Message, split_groups
 from refmem.naive import naive_cut
 from refmem.policies import POLICIES, Policy
@@ -60,7 +61,7 @@ class Inspector(panel.Panel):
             self._draw_turns()
         self._prompt.value = views.prompt(context)._repr_html_()
         marks = [views.constraint(c, views.holds(context, c)) for c in self.scenario.constraints]
-        return views.join(views.window_bar(context), *marks)
+        return markup.join(views.window_bar(context), *marks)
 
     def question(self) -> panel.Question:
         assert self.context
@@ -69,8 +70,8 @@ class Inspector(panel.Panel):
 
     def still(self) -> Html:
         prompt = views.prompt(self.context) if self.context else Html()
-        exact = views.details("The exact prompt", prompt)
-        return views.join(super().still(), views.ledger(self._entries), exact)
+        exact = markup.details("The exact prompt", prompt)
+        return markup.join(super().still(), views.ledger(self._entries), exact)
 
     def _ask(self, context: Context, options: list[str], lead_in: str) -> Html:
         key = (repr(context.to_openai()), lead_in, *options)  # A broken context is refused here.
@@ -140,7 +141,7 @@ class _Turn:
         for box, other in ((self.drop, self.pin), (self.pin, self.drop)):
             box.layout.height, box.layout.margin = "22px", "0 8px 0 2px"
             box.observe(partial(self._changed, other, inspector), "value")
-        layout = {"border_top": views.RULED, "align_items": "center", "overflow": "hidden"}
+        layout = {"border_top": markup.RULED, "align_items": "center", "overflow": "hidden"}
         self.row = widgets.HBox([self.drop, self.pin, self.label], layout=layout)
         self.row.add_class("refmem-turn")
 

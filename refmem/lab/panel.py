@@ -10,16 +10,17 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from refmem import markup
 from refmem.errors import RefmemError
 from refmem.lab import views
 from refmem.lab.scenario import Scenario
-from refmem.lab.views import Html
+from refmem.markup import Html
 from refmem.messages import Message
 from refmem.protocols import Model
 
 Question = Callable[[], Html]
 WIDE_LABEL = {"description_width": "initial"}
-THINKING = views.note("The model is reading the window…")
+THINKING = markup.note("The model is reading the window…")
 # Jupyter's controls hide their focus ring, and ipywidgets spaces its text for one-line labels.
 STYLE = """<style>
 .refmem-panel :is(input, select, button, summary, .noUi-handle):focus-visible
@@ -53,7 +54,7 @@ class Panel:
 
     def still(self) -> Html:
         """What a reader with no kernel sees."""
-        return views.join(self._drawn, self._answered)
+        return markup.join(self._drawn, self._answered)
 
     def start(self, children: Iterable[widgets.Widget], watch: Iterable[widgets.Widget]) -> None:
         self.widget = widgets.VBox([widgets.HTML(STYLE), *children])
@@ -104,12 +105,12 @@ class Panel:
 
     def _show_answer(self, answer: Html) -> None:
         self._answered = answer
-        self.answer.value = views.tag("div", answer, role="status")._repr_html_()
+        self.answer.value = markup.tag("div", answer, role="status")._repr_html_()
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
         self.wait()
-        hint = views.small("A still picture. Run this cell to get the controls.")
-        still = views.join(hint, self.still())._repr_html_()
+        hint = markup.small("A still picture. Run this cell to get the controls.")
+        still = markup.join(hint, self.still())._repr_html_()
         live = self.widget._repr_mimebundle_(**options)
         return {**live, "text/html": still, "text/plain": f"<{type(self).__name__}>"}
 
@@ -122,7 +123,7 @@ def choice_of(model: Model, scenario: Scenario, messages: list[Message]) -> Ques
 
 def problem(error: Exception) -> Html:
     kind = "" if isinstance(error, RefmemError) else f"{type(error).__name__}: "
-    return views.note(views.tag("b", "⚠ "), kind, error, colour=views.ORANGE)
+    return markup.note(markup.tag("b", "⚠ "), kind, error, colour=markup.ORANGE)
 
 
 def slider(label: str, value: int, least: int, most: int, step: int = 1) -> widgets.IntSlider:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import ipywidgets as widgets
 
-from refmem.lab import panel, progress, views
-from refmem.lab.views import Html, tag
+from refmem import markup
+from refmem.lab import panel, progress
+from refmem.markup import Html, tag
 
 
 class Prediction(panel.Panel):
@@ -21,15 +22,15 @@ class Prediction(panel.Panel):
 
     def draw(self) -> Html:
         if self.choice.value is None:
-            return views.small("Pick one before you run the next cell.")
+            return markup.small("Pick one before you run the next cell.")
         progress.record("predictions", self.name, self.choice.value)
-        return views.small("Recorded.")
+        return markup.small("Recorded.")
 
     def still(self) -> Html:
-        return views.join(self._heading(), views.bullets(self.answers))
+        return markup.join(self._heading(), markup.bullets(self.answers))
 
     def _heading(self) -> Html:
-        return views.note(tag("b", "Predict. "), self.asked, colour=views.PURPLE)
+        return markup.note(tag("b", "Predict. "), self.asked, colour=markup.PURPLE)
 
 
 def predict(name: str, question: str, answers: Sequence[str]) -> Prediction:
@@ -41,4 +42,4 @@ def reveal(name: str, result: object) -> Html:
     """Show the prediction recorded under `name` beside what happened."""
     guess = progress.get("predictions", name)
     before = ["You predicted: ", tag("b", guess), ". "] if guess else ["You made no prediction. "]
-    return views.note(*before, "What happened: ", tag("b", result), ".", colour=views.PURPLE)
+    return markup.note(*before, "What happened: ", tag("b", result), ".", colour=markup.PURPLE)

@@ -6,10 +6,11 @@ import tempfile
 from collections.abc import Callable
 from functools import partial
 
+from refmem import markup
 from refmem.agent import Agent
-from refmem.lab import panel, views
+from refmem.lab import panel
 from refmem.lab.scenario import Scenario
-from refmem.lab.views import Html
+from refmem.markup import Html
 from refmem.protocols import Model
 
 DOOMED = """import sys, refmem
@@ -50,8 +51,8 @@ class ThreeLayers(panel.Panel):
             "Working memory": notes + logged[-6:],
             "Long-term memory": memories,
         }
-        panes = {name: views.bullets(map(views.shorten, items)) for name, items in layers.items()}
-        return views.join(views.note(self._happened), views.columns(panes))
+        panes = {name: markup.bullets(map(markup.shorten, items)) for name, items in layers.items()}
+        return markup.join(markup.note(self._happened), markup.columns(panes))
 
     def question(self) -> panel.Question:
         return panel.choice_of(self.model, self.scenario, self.context.messages)
@@ -121,9 +122,9 @@ class HandOff(panel.Panel):
             parent.subagent(self.write(self.task.value, passed)) as helper,
         ):
             self.context = helper.context_for(request)
-        known = views.bullets(f"{key}: {text}" for key, text in self.notes.items())
-        seen = views.bullets(message.text for message in self.context.messages)
-        return views.columns({"The parent's notes": known, "The subagent's whole window": seen})
+        known = markup.bullets(f"{key}: {text}" for key, text in self.notes.items())
+        seen = markup.bullets(message.text for message in self.context.messages)
+        return markup.columns({"The parent's notes": known, "The subagent's whole window": seen})
 
     def question(self) -> panel.Question:
         return panel.choice_of(self.model, self.scenario, self.context.messages)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 
+from refmem import markup
 from refmem.compaction import (
     ModelSummary,
     Strategy,
@@ -15,7 +16,7 @@ from refmem.compaction import (
 from refmem.errors import RefmemError
 from refmem.lab import panel, views
 from refmem.lab.scenario import busywork, exchange
-from refmem.lab.views import Html
+from refmem.markup import Html
 from refmem.messages import Message
 from refmem.protocols import Model
 from refmem.tokens import count_tokens
@@ -66,7 +67,7 @@ class Survival(panel.Panel):
 
     def draw(self) -> Html:
         slow = isinstance(self.strategies[self.strategy.value], ModelSummary)
-        return views.small("A model's summary takes about ten seconds a round." if slow else "")
+        return markup.small("A model's summary takes about ten seconds a round." if slow else "")
 
     def question(self) -> panel.Question:
         return partial(self._after, self.strategy.value, self.room.value, self.round.value)
@@ -77,9 +78,9 @@ class Survival(panel.Panel):
         done += islice(coming, max(number - len(done), 0))
         view, error = done[number - 1]
         text = "\n".join(message.text for message in view if message.text)
-        marks = views.join(*(views.constraint(rule, rule in text) for rule in self.rules))
+        marks = markup.join(*(views.constraint(rule, rule in text) for rule in self.rules))
         panes = {
             "Word for word": marks,
-            f"The view: {count_tokens(view)} tokens": views.pre(text[:900]),
+            f"The view: {count_tokens(view)} tokens": markup.pre(text[:900]),
         }
-        return views.join(views.note("⚠ ", error) if error else "", views.columns(panes))
+        return markup.join(markup.note("⚠ ", error) if error else "", markup.columns(panes))

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import ipywidgets as widgets
 
+from refmem import markup
 from refmem.context import Context, assemble
 from refmem.errors import RefmemError
 from refmem.lab import panel, views
 from refmem.lab.scenario import Scenario
-from refmem.lab.views import Html, tag
+from refmem.markup import Html, tag
 from refmem.messages import Message
 from refmem.naive import naive_cut
 from refmem.policies import POLICIES, Policy
@@ -26,8 +27,8 @@ class TokenViewer(panel.Panel):
 
     def draw(self) -> Html:
         cost = self.count([Message(role="user", content=self.text.value)])
-        as_request = views.small(f"As a request with one user message: {cost} tokens")
-        return views.join(views.token_strip(self.text.value), as_request)
+        as_request = markup.small(f"As a request with one user message: {cost} tokens")
+        return markup.join(views.token_strip(self.text.value), as_request)
 
 
 class PolicyRace(panel.Panel):
@@ -53,7 +54,7 @@ class PolicyRace(panel.Panel):
         contexts |= {n: assemble(messages, budget, policy=p) for n, p in self.policies.items()}
         rows: list[list[object]] = [
             [
-                views.join(tag("b", message.role), " ", views.shorten(views.said(message), 44)),
+                markup.join(tag("b", message.role), " ", markup.shorten(views.said(message), 44)),
                 *(views.MARKS[context.ledger[n].status] for context in contexts.values()),
             ]
             for n, message in enumerate(messages)
@@ -66,7 +67,7 @@ class PolicyRace(panel.Panel):
         top = [
             [tag("b", k), *(tag("b", v(c)) for c in contexts.values())] for k, v in verdicts.items()
         ]
-        return views.table(["", *contexts], [*top, *rows])
+        return markup.table(["", *contexts], [*top, *rows])
 
 
 def _accepts(context: Context) -> str:
@@ -114,10 +115,10 @@ class NoiseLab(panel.Panel):
         self.context = assemble(messages, 8000)
         marks = [self._mark(m) for m in self.context.messages if m.role == "user"]
         key = "The user's turns, oldest first: ★ the rule, ▲ distractor, · other. "
-        return views.join(
+        return markup.join(
             tag("div", " ".join(marks), style="font-size:1.5em"),
-            views.small(key, f"{self.context.tokens} tokens."),
-            views.details("The exact prompt", views.prompt(self.context)),
+            markup.small(key, f"{self.context.tokens} tokens."),
+            markup.details("The exact prompt", views.prompt(self.context)),
         )
 
     def question(self) -> panel.Question:

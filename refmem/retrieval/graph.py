@@ -16,8 +16,8 @@ from refmem.retrieval.keyword import rarity
 Scores = NDArray[np.float64]
 Positions = NDArray[np.intp]
 
-# The share of a turn's score that passes to the turns 1 and 2 after it, and to the one before.
-NEXT, SECOND, PREVIOUS = 0.35, 0.1, 0.25
+# The share of a turn's score that passes to the turn after it, and to the one before.
+NEXT, PREVIOUS = 0.35, 0.25
 SESSION = 0.4
 ENTITY = 0.5
 MOST_HOLDERS = 20  # A name that is everywhere links nothing in particular.
@@ -26,7 +26,7 @@ MOST_HOLDERS = 20  # A name that is everywhere links nothing in particular.
 def from_neighbours(scores: Scores, previous: Positions, session: Positions) -> Scores:
     """`previous` holds each turn's predecessor in its session, or -1 where it has none."""
     own = np.append(scores, 0)  # So that position -1 scores nothing.
-    gained = NEXT * own[previous] + SECOND * own[np.append(previous, -1)[previous]]
+    gained = NEXT * own[previous]
     gained[previous[previous >= 0]] += PREVIOUS * scores[previous >= 0]
     best_in_session = np.zeros(session.max() + 1)
     np.maximum.at(best_in_session, session[scores > 0], scores[scores > 0])

@@ -17,12 +17,11 @@ from refmem.retrieval.keyword import ids_with_all, indexed_text
 from refmem.retrieval.vector import FaissIndex, Mask
 from refmem.storage.database import Database
 
-MENTION = 0.5
 NEVER = "9999"
 LABELS = ("scope", "key", "session", "author", "origin")
-FIELDS = {"id": "i8", "start": "M8[us]", "end": "M8[us]", "archived": "?", "length": "f4"}
+FIELDS = {"id": "i8", "start": "M8[us]", "end": "M8[us]", "archived": "?"}
 FIELDS |= {"previous": "i8", **dict.fromkeys(LABELS, "i4")}
-CHANGED = f"""SELECT id, substr(valid_from, 1, 26), archived, length(text), {", ".join(LABELS)},
+CHANGED = f"""SELECT id, substr(valid_from, 1, 26), archived, {", ".join(LABELS)},
     substr(min(ifnull(valid_until, '{NEVER}'), ifnull(expires, '{NEVER}')), 1, 26) AS end, chunks
     FROM memories JOIN vectors USING (id) WHERE revision > ? ORDER BY +id"""
 
@@ -75,10 +74,11 @@ class Index:
         return [n for n, code in codes if code < len(heard) and heard[code] and n not in ROLES]
 
     def spoken_by(self, names: list[str], visible: Mask) -> NDArray[np.float64]:
-        """1 for the named people's turns, and half of that for others that mention them."""
+        """1 for the named people's turns and notes that name them. Less for a turn that does."""
         share = np.zeros(len(visible))
         for name in names:
-            share[self.holders(name, visible & ~self.matching("author", name))] += MENTION
+            mentions = self.holders(name, visible)
+            share[mentions] += np.where(self.column["archived"][mentions], 0.25, 1)
             share[self.matching("author", name)] = 1
         return share.clip(0, 1)
 
@@ -112,4 +112,4 @@ class Index:
         codes = {k: self.codes[k].setdefault(v, len(self.codes[k])) for k, v in labels.items()}
         previous = self._last_turn.get(codes["session"], -1)
         self._last_turn[codes["session"]] = position
-        return row[0], row[1], row["end"], row[2], row[3], previous, *codes.values()
+        return row[0], row[1], row["end"], row[2], previous, *codes.values()

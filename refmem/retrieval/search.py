@@ -21,10 +21,10 @@ from refmem.retrieval.vector import Mask, chunks
 
 KEYWORD = 0.7  # For a memory that holds every word of the query.
 SPEAKER = 0.4  # For a turn by someone whom the query names.
-LENGTH = 0.1  # For each factor of e in a turn's length: short turns seldom hold a fact.
+CONVINCING = 0.2  # Only what a match scores above this passes along the graph.
 RERANKER = 0.1  # For each logit of the reranker's.
 NEAREST, SEEDS, SHORTLIST = 500, 2, 30
-SIGNALS = ("keyword", "vector", "graph", "speaker", "length")
+SIGNALS = ("keyword", "vector", "graph", "speaker")
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,10 @@ class Search:
         direct = {"keyword": KEYWORD * covered**POWER, "vector": cosine - typical}
         self.parts = {name: scores for name, scores in direct.items() if name in signals}
         if "graph" in signals:
-            own = np.maximum(sum(self.parts.values(), np.zeros(len(visible))), 0) * visible
+            own = (
+                np.maximum(sum(self.parts.values(), np.zeros(len(visible))) - CONVINCING, 0)
+                * visible
+            )
             seeds = _best(own, own > 0, SEEDS)
             texts = dict(zip(seeds, (memory.text for memory in self._memories(seeds)), strict=True))
             linked = graph.from_entities(texts, own, keyword.terms(query), holders)
@@ -77,9 +80,6 @@ class Search:
             )
         if "speaker" in signals:
             self.parts["speaker"] = SPEAKER * index.spoken_by(named, visible)
-        if "length" in signals:
-            length = np.log(index.column["length"].clip(10, 300) / 100)
-            self.parts["length"] = LENGTH * length * index.column["archived"]
 
     @property
     def scores(self) -> graph.Scores:
