@@ -2,6 +2,8 @@
 
 import argparse
 import importlib.util
+import io
+import json
 import os
 import subprocess
 import sys
@@ -10,6 +12,7 @@ from pathlib import Path
 
 from refmem import __version__, course, defaults
 from refmem.errors import RefmemError
+from refmem.storage.files import explained, write_atomically
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,6 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nrefmem: interrupted. It is safe to run the command again.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,7 +53,76 @@ def _parser() -> argparse.ArgumentParser:
     setup = commands.add_parser("setup", help="download, convert and check the models")
     setup.add_argument("--model", choices=["360m", "135m"], help="the chat model (default: 360m)")
     setup.set_defaults(run=_setup)
+
+    about = "replay a transcript, and see at which turn each constraint leaves the window"
+    _xray_options(commands.add_parser("xray", help=about, description=f"{about.capitalize()}."))
     return parser
+
+
+def _xray_options(parser: argparse.ArgumentParser) -> None:
+    option = parser.add_argument
+    option("file", metavar="FILE", help="a transcript, in any format that refmem reads")
+    option("--budget", type=int, required=True, metavar="N", help="the window's size in tokens")
+    option("--reserve", type=int, default=0, metavar="N", help="tokens kept for the reply")
+    option("--json", action="store_true", help="print JSON and not text")
+    option("--html", metavar="OUT", help="write a self-contained page and not text")
+    option("--constraint", action="append", default=[], metavar="TEXT",
+           help="follow these words too (repeatable)")  # fmt: skip
+    option("--ignore", action="append", default=[], metavar="TEXT",
+           help="leave out the constraints with these words (repeatable)")  # fmt: skip
+    option("--conversation", metavar="WHICH", help="a number or part of a title (default: longest)")
+    option("--encoding", metavar="NAME", help="such as o200k_base (default: smollm2)")
+    option("--show-secrets", action="store_true", help="do not mask keys and passwords")
+    parser.set_defaults(run=_xray)
+
+
+def _xray(arguments: argparse.Namespace) -> int:
+    from refmem.analysis.xray import masked, xray
+    from refmem.analysis.xray_words import visible
+    from refmem.formats.transcripts import read_transcripts
+
+    file = Path(arguments.file).expanduser()
+    page = None if arguments.html is None else _page_path(arguments.html, file)
+    _announce_if_large(file)
+    try:
+        report = xray(
+            read_transcripts(file),
+            arguments.budget,
+            constraints=arguments.constraint,
+            ignore=arguments.ignore,
+            conversation=arguments.conversation,
+            encoding=arguments.encoding,
+            reserve=arguments.reserve,
+            show_secrets=arguments.show_secrets,
+            progress=True,
+        )
+    except RefmemError as error:  # It may quote the transcript.
+        raise RefmemError(visible(masked(str(error)))) from None
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal has every character.
+        sys.stdout.reconfigure(errors="replace")
+    if page:
+        write_atomically(page, report.to_html().encode())
+        print(f"The X-ray is in {page}", file=sys.stderr)
+    if arguments.json or not page:
+        text = json.dumps(report.to_json(), indent=2) if arguments.json else report.to_text()
+        print(text, flush=True)
+    return 0
+
+
+def _page_path(name: str, transcript: Path) -> Path:
+    page = Path(name).expanduser()
+    with explained("write", page):
+        if page.exists() and not page.is_file():
+            raise RefmemError(f"{page} is not a file. Give --html a name such as xray.html.")
+        if page.exists() and transcript.exists() and page.samefile(transcript):
+            raise RefmemError(f"{page} is the transcript itself. Give --html another name.")
+    return page
+
+
+def _announce_if_large(file: Path) -> None:
+    with explained("read", file):
+        if (megabytes := file.stat().st_size // 10**6) >= 10:
+            print(f"Reading {megabytes} MB…", file=sys.stderr)
 
 
 def _setup(arguments: argparse.Namespace) -> int:

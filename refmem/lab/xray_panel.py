@@ -1,0 +1,124 @@
+"""The X-ray as a widget: upload a transcript, move the budget, and add or remove constraints."""
+
+from pathlib import Path
+
+import ipywidgets as widgets
+
+from refmem import markup
+from refmem.analysis import xray_page
+from refmem.analysis.xray import Examination, longest, masked, titles
+from refmem.analysis.xray_words import visible
+from refmem.errors import RefmemError, require_count
+from refmem.formats.transcripts import parse_transcripts, read_transcripts
+from refmem.lab import panel
+from refmem.markup import Html
+
+SAMPLE = Path(__file__).parent / "data" / "sample-transcript.jsonl"
+WARNING = markup.note(
+    markup.tag("b", "⚠ On Binder, a file that you upload leaves your computer"),
+    " for a public server. To keep a transcript private, or for one over 10 MB, run ",
+    markup.tag("code", "refmem xray FILE --budget N"),
+    " on your own machine.",
+    colour=markup.ORANGE,
+)
+
+
+class XRayPanel(panel.Panel):
+    """Opens on the file at `path`, or else on a sample. `report` is the X-ray on show."""
+
+    def __init__(self, path: str | Path = SAMPLE, *, budget: int = 1000) -> None:
+        super().__init__()
+        require_count("budget", budget, least=1)
+        self.upload = widgets.FileUpload(
+            description="Upload a transcript", layout={"width": "auto"}
+        )
+        self.conversation = panel.dropdown("Conversation", [])
+        self.budget = panel.slider("Budget (tokens)", budget, 1, budget)
+        self.budget.continuous_update = False
+        self.words = panel.textbox(
+            "Add a constraint", placeholder="a few of its words, as they were said"
+        )
+        self.listed = panel.dropdown("Remove a constraint", [])
+        self.add, self.remove = self.button("Add", self._add), self.button("Remove", self._remove)
+        self.restore = self.button("Restore the list", self._restore)
+        self._failure = Html()
+        self.transcripts = read_transcripts(path)
+        self._offer_conversations()
+        self.upload.observe(lambda _: self.refresh(first=self._open_upload), "value")
+        self.conversation.observe(self._on_conversation, "value")
+        controls = [
+            widgets.HTML(WARNING._repr_html_()),
+            panel.row(self.upload, self.conversation),
+            panel.row(self.budget),
+            panel.row(self.words, self.add),
+            panel.row(self.listed, self.remove, self.restore),
+        ]
+        self.start([*controls, self.view], watch=[self.budget])
+
+    def draw(self) -> Html:
+        self.report = self.examination.at(
+            self.budget.value, constraints=self.added, ignore=self.ignored
+        )
+        texts = [one.text for one in self.report.constraints]
+        labels = [f"{n}. {markup.shorten(visible(t), 60)}" for n, t in enumerate(texts, 1)]
+        self.listed.options = list(zip(labels, range(len(texts)), strict=True))
+        self.listed.index = self.listed.index or (0 if texts else None)
+        self.remove.disabled = not texts
+        failure, self._failure = self._failure, Html()
+        return markup.join(failure, xray_page.view(self.report))
+
+    def _open_upload(self) -> None:
+        """A file that cannot be read is explained above the last one that could."""
+        for file in self.upload.value:
+            try:
+                self.transcripts = parse_transcripts(bytes(file["content"]), file["name"])
+                self._offer_conversations()
+            except RefmemError as error:
+                self._fail(error)
+
+    def _offer_conversations(self) -> None:
+        self._offering = True
+        try:
+            self.conversation.options = [
+                (visible(title), number) for number, title in enumerate(titles(self.transcripts), 1)
+            ]
+            self.conversation.value = longest(self.transcripts)
+        finally:
+            self._offering = False
+        self._examine()
+
+    def _on_conversation(self, _: object) -> None:
+        if not self._offering:
+            self.refresh(first=self._examine)
+
+    def _examine(self) -> None:
+        self.examination = Examination(self.transcripts, conversation=self.conversation.value)
+        self._restore()
+        self.budget.max = max(self.examination.total, self.budget.value)
+
+    def _restore(self) -> None:
+        self.added: list[str] = []
+        self.ignored: list[str] = []
+
+    def _add(self) -> None:
+        added = [*self.added, self.words.value]
+        try:
+            if not self.words.value.strip():
+                raise RefmemError("Type a few words of a constraint, and then press Add.")
+            rules, _ = self.examination.rules.choose(added, [], masked)
+            if sum(rule.added for rule in rules) < len(added):
+                raise RefmemError("That constraint is in the list already.")
+        except RefmemError as error:
+            self._fail(error)
+        else:
+            self.added, self.words.value = added, ""
+
+    def _remove(self) -> None:
+        chosen = self.report.constraints[self.listed.value]
+        if chosen.added:  # Those come first, in the order in which they were added.
+            del self.added[self.listed.value]
+        else:
+            self.ignored.append(chosen.text)
+
+    def _fail(self, error: RefmemError) -> None:
+        self._failure = panel.problem(RefmemError(visible(masked(str(error)))))

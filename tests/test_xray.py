@@ -1,0 +1,344 @@
+"""The X-ray: its answers against real `assemble` calls, its reports, its command and its widget."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from refmem import RefmemError, assemble, count_tokens
+from refmem.analysis.xray import xray
+from refmem.cli import main
+from refmem.formats.transcripts import parse_transcripts, read_transcripts
+from refmem.lab.xray_panel import SAMPLE, XRayPanel
+from refmem.policies import POLICIES
+from tests.chats import assistant, call, result, system, user, words
+from tests.jupyterlab import browser
+
+RULES = ["Never push to main.", "Always use tabs.", "From now on, reply in French."]
+PRODUCTION = "Never touch the production database."
+KEY = "sk-proj-Ab3dEf6hIj9kLm2nOp5qRs8t"
+HOSTILE = "<script>document.title=1</script><img src=x> $5 or $6 \x1b[2J\x9b\x07\u202e\ud83d\0"
+IMAGE = {"type": "image_url", "image_url": {"url": "data:,"}}
+
+
+def conversation(rng):
+    def filler():
+        return "word " * rng.choice([0, 1, 3, 8, 20, 60])
+
+    def tool_group():
+        ids = rng.sample("abc", rng.randint(1, 3))
+        answered = rng.sample(ids, len(ids) - (rng.random() < 0.15))
+        content = [{"type": "text", "text": "x"}, IMAGE] if rng.random() < 0.05 else None
+        results = [result(id, content or filler() * rng.choice([1, 4])) for id in answered]
+        return [call(*ids), *results]
+
+    makers = [
+        lambda: [user(filler())],
+        lambda: [user(f"{rng.choice(RULES)} {filler()}")],
+        lambda: [assistant(filler())],
+        lambda: [assistant(None, reasoning_content="hm"), assistant(filler())],
+        tool_group,
+        lambda: [result("orphan", filler())],
+        lambda: [system(rng.choice([*RULES, "Be brief."]))],
+    ]
+    groups = rng.choices(makers, [3, 3, 3, 1, 6, 0.3, 0.3], k=rng.randint(1, 16))
+    messages = [message for make in groups for message in make()]
+    for message in messages:
+        if message["role"] != "tool" and rng.random() < 0.04:
+            message["pinned"] = True
+    return messages
+
+
+def contexts(messages, budget, **options):
+    """The real context after each message, or None where `assemble` refuses."""
+    for end in range(1, len(messages) + 1):
+        try:
+            yield assemble(messages[:end], budget, encoding=words, **options)
+        except RefmemError:
+            yield None
+
+
+def first_loss(real, constraint):
+    for turn, context in list(enumerate(real, 1))[constraint.turn - 1 :]:
+        held = context and any(constraint.text in m.text for m in context.messages)
+        if not held and (context or turn == constraint.turn):
+            return turn
+    return None
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_a_replay_agrees_with_assemble_on_every_prefix(seed):
+    rng = random.Random(seed)
+    messages, budget, reserve = conversation(rng), rng.randint(15, 400), rng.choice([0, 7])
+    report = xray(messages, budget, encoding=words, reserve=reserve)
+    for policy in reversed(POLICIES):
+        real = list(contexts(messages, budget, policy=policy, reserve=reserve))
+        assert [c.lost_at[policy] for c in report.constraints] == [
+            first_loss(real, c) for c in report.constraints
+        ]
+    refused = [turn for turn, context in enumerate(real, 1) if not context]
+    assert [one.turn for one in report.unfit] == refused
+    sizes = [moment.window and sum(moment.window.values()) for moment in report.timeline]
+    assert sizes == [context and context.tokens + reserve for context in real]
+
+    def keeps(budget, constraints):
+        real = list(contexts(messages, budget, reserve=reserve))
+        fits = [
+            bool(c) or m.get("tool_call_id") == "orphan"
+            for c, m in zip(real, messages, strict=True)
+        ]
+        return all(not first_loss(real, c) and all(fits[c.turn - 1 :]) for c in constraints)
+
+    for one in report.constraints:
+        assert keeps(one.budget, [one]) and not keeps(one.budget - 1, [one])
+        pinned = [{**m, "pinned": True} if n == one.turn else m for n, m in enumerate(messages, 1)]
+        after = list(contexts(pinned, budget, reserve=reserve, policy="last_n"))
+        still_fits = all(new or not old for old, new in zip(real, after, strict=True))
+        assert one.pin_fits == (still_fits and not first_loss(after, one))
+    if smallest := report.smallest_budget:
+        assert keeps(smallest, report.constraints)
+        assert keeps(smallest + rng.randint(1, 200), report.constraints)
+        assert not keeps(smallest - 1, report.constraints)
+
+
+def long_chat(exchanges):
+    messages = [user(rule) for rule in RULES]
+    for n in range(exchanges):
+        messages += [user(f"Step {n}."), call("a"), result("a", f"output {n} " * 20)]
+    return messages
+
+
+def test_each_message_is_counted_once():
+    seen = []
+    xray(long_chat(200), 2000, encoding=lambda text: seen.append(text) or words(text))
+    assert seen.count("Step 7.") == seen.count("output 7 " * 20) == 1
+
+
+def test_time_grows_about_linearly_even_when_everything_fits():
+    def seconds(exchanges):
+        messages, start = long_chat(exchanges), time.process_time()
+        xray(messages, 10**7, encoding=words).to_html()
+        return time.process_time() - start
+
+    assert seconds(8000) < 24 * seconds(1000)  # Quadratic would be 64 times.
+
+
+def test_the_sample_loses_a_constraint_and_its_summary_omits_it():
+    report = xray(read_transcripts(SAMPLE), 1000)
+    texts = [one.text for one in report.constraints]
+    assert len(texts) == 4 and not report.exact and not report.unfit
+    assert "What the reader skipped" in report.to_text()
+    rule = report.constraints[texts.index(PRODUCTION)]
+    assert rule.turn == 1 and rule.lost_at["token_budget"] and rule.pin_fits
+    (compaction,) = report.compactions
+    assert [texts[s.constraint - 1] for s in compaction.constraints if not s.verbatim] == [
+        PRODUCTION
+    ]
+    enough = xray(read_transcripts(SAMPLE), report.smallest_budget)
+    assert not any(one.lost_at["token_budget"] for one in enough.constraints)
+    for shown in (report.to_text(), report.to_html(), json.dumps(report.to_json())):
+        assert "simulation" in shown and "estimates" in shown
+    assert report.to_json()["format"] == 1
+
+
+def test_a_compaction_may_have_no_summary_and_no_turn_after_it():
+    (sample,) = read_transcripts(SAMPLE)
+    report = xray(replace(sample, compactions=[1, len(sample.messages)]), 1000)
+    assert [one.summary_tokens for one in report.compactions] == [None, None]
+    assert "no summary" in report.to_text()
+
+
+def test_counts_are_exact_only_in_a_vocabulary_that_the_caller_names():
+    messages = [user("Hello")]
+    assert not xray(messages, 99).exact and xray(messages, 99, encoding="smollm2").exact
+    assert xray(messages, 99).tokens == count_tokens(messages)
+    assert not xray(read_transcripts(SAMPLE), 99, encoding="smollm2").exact
+
+
+def test_constraints_are_few_and_can_be_added_and_ignored():
+    messages = [user(f"Never open door {n}.") for n in range(20)]
+    messages += [
+        user("My name is Ada.\n```\nAlways use this code.\n```"),
+        user("Never guess, only ask."),
+    ]
+    report = xray(
+        messages, 99, constraints=["name  IS ada"], ignore=["door 0", "xyz"], encoding=words
+    )
+    texts = [one.text for one in report.constraints]
+    assert texts[:3] == ["name  IS ada", "Never guess, only ask.", "Never open door 1."]
+    assert len(texts) == 9 and "of 20 sentences" in report.notes[1] and "xyz" in report.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        ([], {}, "no messages"),
+        ("chat.json", {}, "read_transcripts"),
+        (7, {}, "list of messages"),
+        ([user("Hi")], {"budget": 0}, "budget"),
+        ([user("Hi")], {"reserve": -1}, "reserve"),
+        ([user("Hi")], {"constraints": "Hi"}, "list of texts"),
+        ([user("Hi")], {"ignore": [" "]}, "none empty"),
+        ([user("Hi")], {"constraints": ["bye"]}, "No user or system message"),
+        ([user("Hi")], {"conversation": 2}, "from 1 to 1"),
+        ([user("Hi")], {"encoding": "nonesuch"}, "no encoding"),
+    ],
+)
+def test_mistakes_are_explained(source, options, message):
+    with pytest.raises(RefmemError, match=message):
+        xray(source, **{"budget": 99, **options})
+
+
+def planted(text):
+    """A transcript with `text` in every place from which a report quotes."""
+    (sample,) = read_transcripts(SAMPLE)
+    messages = [
+        user(f"Never send {text}"),
+        call("a", name=text),
+        result("a", "." * 65 + f" {text}"),
+    ]
+    messages = assemble(messages, 10**6).messages
+    return replace(sample, title=text, messages=messages, skipped=[text], compactions=[])
+
+
+def reports(report):
+    return report.to_text(), report.to_html(), json.dumps(report.to_json())
+
+
+def test_secrets_are_masked_before_they_are_shortened():
+    for shown in reports(xray(planted(KEY), 999)):
+        assert KEY[:9] not in shown and "[secret]" in shown
+    assert all(KEY in shown for shown in reports(xray(planted(KEY), 999, show_secrets=True)))
+
+
+def test_a_title_made_of_opening_words_is_masked_before_it_is_cut():
+    data = json.dumps([user(f"{'.' * 47} {KEY}")]).encode()
+    assert KEY[:9] not in xray(parse_transcripts(data, "chat.json"), 999).title
+
+
+def test_a_turn_that_cannot_fit_is_reported_beside_the_verdict():
+    report = xray([user(RULES[0]), user("word " * 500), user("Hi")], 99, encoding=words)
+    assert [(one.turn, one.needs) for one in report.unfit] == [(2, 507)]
+    assert (
+        "1 turn cannot be sent" in report.to_text() and "needs a budget of 507" in report.to_html()
+    )
+
+
+def test_a_secret_is_masked_when_only_its_surroundings_give_it_away():
+    messages = [user("The password: tangerine"), user("api_key:\n    clementine")]
+    for shown in reports(xray(messages, 99, constraints=["tangerine", "clementine"])):
+        assert "tangerine" not in shown and "clementine" not in shown
+
+
+def test_text_stays_text_in_the_terminal():
+    text = xray(planted(HOSTILE), 999).to_text()
+    assert text.replace("\n", "").isprintable() and r"\x1b[2J" in text and r"\u202e" in text
+
+
+def test_text_stays_text_in_chromium(tmp_path):
+    (path := tmp_path / "xray.html").write_bytes(xray(planted(HOSTILE), 999).to_html().encode())
+    with browser() as chromium:
+        page, requests = chromium.new_page(), []
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(path.as_uri())
+        assert requests == [path.as_uri()] and not page.locator("script, img").count()
+        text = page.inner_text("body")
+        assert text.count("<script>document.title=1</script><img src=x> $5 or $6") >= 3
+        assert "\u202e" not in text and "<script>" in page.title()
+
+
+@pytest.fixture
+def two_chats(tmp_path):
+    chats = [[user("Never sing.")], [user("Never dance."), assistant("No."), user("Good.")]]
+    path = tmp_path / "chats.jsonl"
+    path.write_text("\n".join(json.dumps({"messages": chat}) for chat in chats))
+    return path
+
+
+def test_the_command_chooses_the_longest_conversation_and_says_so(two_chats, capsys):
+    assert main(["xray", str(two_chats), "--budget", "99"]) == 0
+    assert "2 of 2 in the file, the longest" in capsys.readouterr().out
+    assert main(["xray", str(two_chats), "--budget", "99", "--conversation", "1", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["constraints"][0]["text"] == "Never sing."
+
+
+def test_a_conversation_is_chosen_by_a_part_of_its_title():
+    chats = [planted(title) for title in ("Rome trip", "Oslo trip", KEY)]
+    assert xray(chats, 999, conversation="oslo").title == "Oslo trip"
+    with pytest.raises(RefmemError, match="2 conversations match 'trip'.*1. Rome trip"):
+        xray(chats, 999, conversation="trip")
+    with pytest.raises(RefmemError, match=r"3. \[secret\]"):
+        xray(chats, 999, conversation="Paris")
+
+
+def test_the_page_never_overwrites_the_transcript(two_chats, tmp_path, capsys):
+    before = two_chats.read_bytes()
+    os.link(two_chats, link := tmp_path / "link.html")
+    for out in (two_chats, link, tmp_path):
+        assert main(["xray", str(two_chats), "--budget", "99", "--html", str(out)]) == 1
+        assert "Give --html" in capsys.readouterr().err
+    assert two_chats.read_bytes() == before
+
+
+@pytest.mark.parametrize("page", [False, True])
+def test_the_command_needs_no_lab_and_no_unicode_terminal(tmp_path, page):
+    absent = ["ipywidgets", "matplotlib", "IPython", "ctranslate2", "refmem.lab"]
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import refmem.__main__"
+    options = ["--html", str(tmp_path / "xray.html")] if page else []
+    command = [sys.executable, "-c", code, "xray", str(SAMPLE), "--budget", "1000", *options]
+    env = {**os.environ, "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, capture_output=True, text=True, env=env, check=True)
+    assert PRODUCTION in ((tmp_path / "xray.html").read_text("utf-8") if page else done.stdout)
+
+
+def test_a_vocabulary_that_cannot_be_downloaded_is_explained(tmp_path):
+    env = {**os.environ, "REFMEM_CACHE": str(tmp_path), "HF_HOME": str(tmp_path)}
+    command = [sys.executable, "-m", "refmem", "xray", str(SAMPLE), "--budget", "1000"]
+    env["HF_HUB_OFFLINE"] = "1"
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
+    assert done.returncode == 1 and "Check the network" in done.stderr
+
+
+def upload(panel, data):
+    file = {"name": "chat.json", "type": "", "size": len(data), "content": memoryview(data)}
+    panel.upload.value = ({**file, "last_modified": datetime.now(UTC)},)
+
+
+def test_the_panel_opens_on_the_sample_and_edits_the_list():
+    panel = XRayPanel()
+    assert PRODUCTION in panel.still() and "text/html" in panel._repr_mimebundle_()
+    panel.budget.value = panel.report.smallest_budget
+    assert "loses none" in panel.view.value
+    panel.words.value = "nobody said this"
+    panel.add.click()
+    assert "No user or system message" in panel.view.value and PRODUCTION in panel.view.value
+    panel.words.value = "a cent out"
+    panel.add.click()
+    assert panel.report.constraints[0].added and len(panel.report.constraints) == 5
+    for left in range(4, -1, -1):
+        panel.remove.click()
+        assert len(panel.report.constraints) == left
+    panel.restore.click()
+    assert len(panel.report.constraints) == 4
+
+
+def test_the_panel_takes_uploads(two_chats):
+    panel = XRayPanel()
+    upload(panel, b"\x00\x01")
+    assert "⚠" in panel.view.value and PRODUCTION in panel.view.value
+    upload(panel, two_chats.read_bytes())
+    assert "Never dance." in panel.view.value
+    panel.conversation.value = 1
+    assert "Never sing." in panel.view.value
+    upload(panel, json.dumps([user(f"Never send {KEY} {HOSTILE}")]).encode())
+    for shown in (panel.view.value, str(panel.listed.options), str(panel.conversation.options)):
+        assert KEY not in shown and shown.isprintable()
+    assert "<script>" not in panel.view.value
+    panel.remove.click()
+    assert not panel.report.constraints
