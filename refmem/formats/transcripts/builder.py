@@ -118,6 +118,9 @@ class Builder:
         exchange = self._callers.get(call_id)
         if not exchange or call_id not in exchange.waiting:
             if not self._guess_call(result, call_id):
+                if not result["content"]:
+                    self.skip("empty messages")
+                    return
                 self.skip("tool results with no call, kept behind a made-up one")
                 call = {"id": call_id, "name": result.get("name")}
                 self._say({"role": "assistant", "content": None}, [call], False)

@@ -18,9 +18,10 @@ def is_turn(record: Any) -> bool:
 
 def read(lines: list[Any]) -> Transcript:
     builder, records = Builder(), [as_dict(line) for line in lines]
+    stretches = _stretches(_without_repeats(_main_thread(records, builder), builder))
     reply = ""
-    for record in _without_repeats(_branch(_main_thread(records, builder), builder), builder):
-        if record.get("subtype") == "compact_boundary" or record.get("isCompactSummary"):
+    for record in (record for stretch in stretches for record in _branch(stretch, builder)):
+        if _is_boundary(record) or record.get("isCompactSummary"):
             builder.mark_compaction()
         if message := _message(record, builder):
             builder.add(message, continues=bool(reply) and _reply_id(record) == reply)
@@ -38,11 +39,22 @@ def _main_thread(records: list[Json], builder: Builder) -> list[Json]:
     return main
 
 
+def _stretches(records: list[Json]) -> list[list[Json]]:
+    """The records between compactions. Links across a compaction are often wrong."""
+    stretches: list[list[Json]] = [[]]
+    for record in records:
+        if _is_boundary(record):
+            stretches.append([])
+        stretches[-1].append(record)
+    return stretches
+
+
 def _branch(records: list[Json], builder: Builder) -> list[Json]:
     """All but the turns that were rewound, in the order of the file."""
     nodes = [record for record in records if "uuid" in record or _counts(record)]
-    links = [(label(n, "uuid"), label(n, "parentUuid", "logicalParentUuid")) for n in nodes]
-    leaf = max(at for at, node in enumerate(nodes) if _counts(node))
+    links = [(label(node, "uuid"), label(node, "parentUuid")) for node in nodes]
+    if (leaf := max((at for at, node in enumerate(nodes) if _counts(node)), default=-1)) < 0:
+        return records
     live = {id(nodes[at]) for at in live_branch(links, leaf, builder)}
     # Parallel calls fork the tree, so the rest of a reply, and its results, hang off the branch.
     replies = {_reply_id(node) for node in nodes if id(node) in live} - {""}
@@ -56,12 +68,12 @@ def _branch(records: list[Json], builder: Builder) -> list[Json]:
 
 
 def _without_repeats(records: list[Json], builder: Builder) -> list[Json]:
-    """Resuming a session can write its records again."""
+    """Resuming or compacting a session can write its records again."""
     seen: dict[str, Json] = {}
     kept = []
     for record in records:
         earlier = seen.setdefault(uuid, record) if (uuid := label(record, "uuid")) else record
-        if earlier is record or earlier.get("message") != record.get("message"):
+        if earlier is record or _content(earlier) != _content(record):
             kept.append(record)
     builder.skip("repeated records", count=len(records) - len(kept))
     return kept
@@ -72,10 +84,10 @@ def _message(record: Json, builder: Builder) -> Json | None:
     if record.get("isMeta") or record.get("isApiErrorMessage"):
         builder.skip("notices from Claude Code itself")
     elif is_turn(record):
-        return {**fields, "role": record["type"], "content": record["message"].get("content")}
+        return {**fields, "role": record["type"], "content": _content(record)}
     elif prompt := _queued_prompt(record):
         return {**fields, "role": "user", "content": prompt}
-    elif record.get("subtype") != "compact_boundary":
+    elif not _is_boundary(record):
         builder.skip(f"records of type {label(record, 'type')!r:.40}")
     return None
 
@@ -88,8 +100,15 @@ def _queued_prompt(record: Json) -> Any:
 
 def _counts(record: Json) -> bool:
     """Whether it matters which branch a record is on."""
-    boundary = record.get("subtype") == "compact_boundary"
-    return is_turn(record) or boundary or bool(_queued_prompt(record))
+    return is_turn(record) or bool(_queued_prompt(record))
+
+
+def _is_boundary(record: Json) -> bool:
+    return record.get("subtype") == "compact_boundary"
+
+
+def _content(record: Json) -> Any:
+    return as_dict(record.get("message")).get("content")
 
 
 def _reply_id(record: Json) -> str:
@@ -97,5 +116,4 @@ def _reply_id(record: Json) -> str:
 
 
 def _ids(record: Json, key: str) -> set[str]:
-    blocks = as_list(as_dict(record.get("message")).get("content"))
-    return {label(as_dict(block), key) for block in blocks} - {""}
+    return {label(as_dict(block), key) for block in as_list(_content(record))} - {""}

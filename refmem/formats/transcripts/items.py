@@ -41,6 +41,10 @@ def is_message(item: Any) -> bool:
     fields = unwrap(item)
     if "call_id" in fields and is_responses_item(fields):
         return True
+    if isinstance(fields.get("messages"), list):
+        return False
+    if fields.keys() >= {"role", "content"} or fields.keys() >= {"from", "value"}:
+        return True
     known = speaker(fields).strip().lower() in ROLES
     return known and any(key in fields for key in (*CONTENT_KEYS, *CALL_KEYS))
 

@@ -5,6 +5,7 @@ from typing import Any
 from refmem.formats.transcripts import items
 from refmem.formats.transcripts.builder import Builder
 from refmem.formats.transcripts.loose import as_dict, as_list, embedded, first, label
+from refmem.formats.transcripts.parts import thought
 from refmem.formats.transcripts.transcript import Transcript
 from refmem.wire import Json
 
@@ -48,8 +49,8 @@ def _add(builder: Builder, entry: Json, before: Json) -> Json | None:
         if summary := label(as_dict(entry.get("payload")), "message"):
             builder.add({"role": "user", "content": summary})
         return None
-    if is_item and not entry.keys() & {"call_id", "name"} and kind != "reasoning":
-        builder.skip(f"calls of type {kind!r:.40}, which OpenAI ran itself")
+    if unseen := _kept_by_openai(entry, kind) if is_item else "":
+        builder.skip(unseen)
         return None
     if not (message := items.from_responses(entry) if is_item else items.from_chat(entry)):
         who = items.speaker(entry)
@@ -57,11 +58,20 @@ def _add(builder: Builder, entry: Json, before: Json) -> Json | None:
             f"entries whose role or type is {who!r:.40}" if who else "entries with no role"
         )
         return None
+    if any(as_dict(block).get("type") == "compaction" for block in as_list(message.get("content"))):
+        builder.mark_compaction()
     only_calls = message.get("tool_calls") and not message.get("content")
     joins = only_calls and (is_item or ("from" in entry and before.get("tool_calls")))
     continues = before.get("role") == "assistant" and (joins or before.get("thinks"))
     builder.add(message, continues=bool(continues))
     return {**message, "thinks": kind == "reasoning"}
+
+
+def _kept_by_openai(item: Json, kind: str) -> str:
+    """What an item is, if its content never left OpenAI."""
+    if kind == "reasoning":
+        return "" if thought(item, kind) else "encrypted reasoning"
+    return "" if item.keys() & {"call_id", "name"} else f"calls that OpenAI ran ({kind!r:.40})"
 
 
 def _format(entries: list[Json], request: Json) -> str:

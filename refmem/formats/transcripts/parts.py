@@ -40,11 +40,12 @@ def _is_part(block: Any) -> bool:
 
 def _clean_part(block: Any, role: str, skip: Skip) -> Json | None:
     if not isinstance(block, dict):
-        return text_part(text) if (text := as_text(block)) else None
+        return text_part(as_text(block)) if as_text(block) else None
     kind = label(block, "type", "content_type")
     if kind in wire.THINKING:
-        return _thought(block, kind) if role == "assistant" else None
-    if (text := first(block, "text", "refusal")) is not None:
+        return thought(block, kind) if role == "assistant" else None
+    text = block.get("content") if kind == "compaction" else first(block, "text", "refusal")
+    if text is not None:
         text = as_text(as_dict(text).get("value", text))  # The Assistants API wraps it.
         return text_part(text) if text else None
     if media := _media(block, kind):
@@ -55,7 +56,7 @@ def _clean_part(block: Any, role: str, skip: Skip) -> Json | None:
     return None
 
 
-def _thought(block: Json, kind: str) -> Json | None:
+def thought(block: Json, kind: str) -> Json | None:
     """Anthropic takes back only the thinking that it signed. The rest is just counted."""
     if kind != "reasoning" and label(block, "signature", "data"):
         return block

@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from refmem.formats.transcripts.builder import Builder
+from refmem.formats.transcripts.loose import as_time
 from refmem.formats.transcripts.transcript import Transcript
 
 CLEAR = {"user": "user", "human": "user", "system": "system"} | dict.fromkeys(
@@ -14,43 +15,53 @@ VAGUE = dict.fromkeys(("you", "me", "customer", "prompt", "q"), "user") | dict.f
     ("gpt", "bot", "chatbot", "agent", "model", "response", "a"), "assistant"
 )
 ROLES = CLEAR | VAGUE
-STAMP = r"(?:[\[(]\d[^\n\])]{0,40}[\])][ \t]?)?"
 LABEL = re.compile(
-    rf"""^[ \t]{{0,3}}{STAMP}(?P<heading>\#{{1,6}}[ ])?(?P<bold>\*\*|__)?
-    (?P<who>{"|".join(ROLES)})(?P<said>[ ]said)?[ \u00a0]?{STAMP}
-    (?:[:\uff1a](?P=bold)|(?P=bold)[ ]?[:\uff1a]|[:\uff1a]
-      |(?(bold)(?P=bold)|(?(heading)|(?!)))[ \t]*+$)""",
+    rf"""^[ \t]{{0,4}} (?:[\[(](?P<stamp>\d[^\n\])]{{0,40}})[\])][ ]?)?
+    (?P<heading>\#{{1,6}}[ \u00a0])? (?P<bold>\*\*|__)?
+    (?P<who>{"|".join(ROLES)}) (?P<said>[ \u00a0](?:said|responded))?
+    [ \u00a0]? (?:[\[(](?P<aside>[^\n\])]{{1,40}})[\])])?
+    (?: (?P<colon> [:\uff1a](?P=bold) | (?P=bold)[ ]?[:\uff1a] | [:\uff1a] )
+      | (?(bold)(?P=bold)|(?(heading)|(?!))) [ \t]*+$ )  # Bold, or a heading, needs no colon.
+    """,
     re.IGNORECASE | re.ASCII | re.MULTILINE | re.VERBOSE,
 )
 FENCE = re.compile(r"^(?:[^\n`:]{1,60}:\**)?[ \t]*+(`{3,}+|~{3,}+)([^\n`]*+)$", re.MULTILINE)
+COLOUR = re.compile(r"\x1b\[[\d;]{0,40}m")  # Left in text that was saved from a terminal.
 
 
 class _Label(NamedTuple):
     start: int
     end: int
-    who: str
-    said: bool
+    role: str
+    clear: bool
+    style: str
+    time: str | None
 
 
 def read_pasted(text: str) -> Transcript | None:
     """None if no line starts with a label."""
-    builder = Builder()
-    found = [_Label(*m.span(), m["who"].lower(), bool(m["said"])) for m in LABEL.finditer(text)]
+    text = COLOUR.sub("", text)
+    builder, found = Builder(), list(map(_label, LABEL.finditer(text)))
     labels = _speakers(_outside(found, _fences(text, builder)) or found)
-    roles = [ROLES[label.who] for label in labels]
-    if not any(label.who in CLEAR for label in labels) and len(set(roles)) < 2:
+    spoken = [label for label in labels if label.role != "system"]
+    if not any(label.clear for label in spoken) and len({label.role for label in spoken}) < 2:
         return None
-    if set(roles) == {"system"}:
-        return None
-    for label, role, end in zip(
-        labels, roles, [*(label.start for label in labels[1:]), len(text)], strict=True
-    ):
+    ends = [*(label.start for label in labels[1:]), len(text)]
+    for label, end in zip(labels, ends, strict=True):
         said = text[label.end : end].strip().removesuffix("\n---").rstrip()
-        builder.add({"role": role, "content": said or None})
+        builder.add({"role": label.role, "content": said or None, "time": label.time})
     _note_doubts(text, labels, builder)
     above = [line for line in text[: labels[0].start].split("\n") if line.strip(" \t-=`\ufeff")]
     builder.skip("lines between the title and the first turn", count=len(above[1:]))
-    return builder.finish("text", title=above[0].strip("#* \t\ufeff") if above else "")
+    transcript = builder.finish("text", title=above[0].strip("#* \t\ufeff") if above else "")
+    return transcript if transcript.messages else None
+
+
+def _label(match: re.Match[str]) -> _Label:
+    who, stamp = match["who"].lower(), match["stamp"] or match["aside"]
+    style = "said" if match["said"] else "colon" if match["colon"] else "bare"
+    clear = who in CLEAR or style == "said"
+    return _Label(*match.span(), ROLES[who], clear, style, as_time(stamp))
 
 
 def _fences(text: str, builder: Builder) -> list[tuple[int, int]]:
@@ -82,24 +93,23 @@ def _outside(labels: list[_Label], spans: list[tuple[int, int]]) -> list[_Label]
 
 
 def _speakers(labels: list[_Label]) -> list[_Label]:
-    """For each role, the labels of the surest kind that it has: "said", clear, then vague."""
-    surest: dict[str, tuple[bool, bool]] = {}
-    for label in labels:
-        role = ROLES[label.who]
-        surest[role] = max(surest.get(role, (False, False)), _sureness(label))
-    return [label for label in labels if _sureness(label) == surest[ROLES[label.who]]]
-
-
-def _sureness(label: _Label) -> tuple[bool, bool]:
-    return label.said, label.said or label.who in CLEAR
+    """Each role's likeliest labels: written as the user's first is, and then clear, not vague."""
+    if not labels:
+        return []
+    style = max(labels, key=lambda label: (label.role == "user", label.clear)).style
+    ranks = [(label.style == style, label.clear) for label in labels]
+    best = {"system": (True, True)}
+    for label, rank in zip(labels, ranks, strict=True):
+        best[label.role] = max(best.get(label.role, rank), rank)
+    return [label for label, rank in zip(labels, ranks, strict=True) if rank == best[label.role]]
 
 
 def _note_doubts(text: str, labels: list[_Label], builder: Builder) -> None:
-    if late := [label for label in labels[1:] if label.who == "system"]:
+    if late := [label for label in labels[1:] if label.role == "system"]:
         where = f"first at line {_line(text, late[0].start)}"
         builder.skip(f"'System:' lines after the start, read as turns ({where})", count=len(late))
     for role in ("user", "assistant"):
-        if len(labels) > 1 and all(ROLES[label.who] != role for label in labels):
+        if len(labels) > 1 and all(label.role != role for label in labels):
             doubt = f"turns that may hide the {role}'s, as no line starts with '{role.title()}:'"
             builder.skip(doubt, count=len(labels))
 

@@ -30,8 +30,7 @@ def read_transcripts(path: str | os.PathLike[str]) -> Transcripts:
     with explained("read", path), path.open("rb") as file:
         if file.peek(4).startswith(archives.SIGNATURES):
             return _read_zip(file, str(path))
-        limits.require_small(path.stat().st_size, str(path))
-        return _read_file(file, str(path))
+        return _read_file(file, path.stat().st_size, str(path))
 
 
 def parse_transcripts(data: bytes, name: str) -> Transcripts:
@@ -40,13 +39,13 @@ def parse_transcripts(data: bytes, name: str) -> Transcripts:
         raise RefmemError(f"data is a {type(data).__name__}. Give bytes, such as text.encode().")
     if bytes(data[:4]) in archives.SIGNATURES:
         return _read_zip(BytesIO(data), name)
-    limits.require_small(len(data), name)
-    return _read_file(BytesIO(data), name)
+    return _read_file(BytesIO(data), len(data), name)
 
 
-def _read_file(file: BinaryIO, name: str) -> Transcripts:
-    found = Transcripts()
-    found += _read_text(_text(file.read(limits.MAX_BYTES + 1), name), name, found.skipped)
+def _read_file(file: BinaryIO, size: int, name: str) -> Transcripts:
+    limits.require_small(size, name)
+    found, text = Transcripts(), _text(file.read(size or limits.MAX_BYTES + 1), name)
+    found += _read_text(text, name, found.skipped)
     return _require_some(found, name)
 
 
