@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from refmem.defaults import embed
+from refmem.defaults import EMBEDDER_NAME, embed
 
 
 def labelled(name: str) -> list[dict[str, Any]]:
@@ -30,6 +30,8 @@ def milliseconds(action: Callable[[], object], repeats: int = 1) -> float:
 
 class Remembered:
     """The default embedder, asked once for each text. Timings through it leave embedding aside."""
+
+    name = EMBEDDER_NAME
 
     def __init__(self) -> None:
         self.known: dict[str, Any] = {}

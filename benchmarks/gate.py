@@ -1,20 +1,53 @@
-"""The gate's precision and recall on model-labelled notes: python -m benchmarks.gate [dev]"""
+"""How well refmem judges wording, on model-labelled cases: python -m benchmarks.gate [dev]"""
 
 import sys
 from collections import Counter
+from functools import partial
+from typing import Any
 
 from benchmarks.common import labelled
-from refmem.gate import objection
+from refmem import LongTermMemory
+from refmem.language import rule_strength, sentences
+from refmem.revision import replaces
 
 
-def measure(split: str) -> tuple[float, float, Counter[str]]:
-    notes = labelled(f"notes-{split}")
-    kept = [note for note in notes if not objection(note["text"], origin=note["origin"])]
-    right = sum(note["keep"] for note in kept)
-    wrong = Counter(note["why"] for note in notes if (note in kept) != note["keep"])
-    return right / len(kept), right / sum(note["keep"] for note in notes), wrong
+def admitted(notes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Each note gets a scope of its own, so that none is judged a duplicate of another."""
+    with LongTermMemory(":memory:") as memory:
+        offer = partial(memory.remember, source="test")
+        return [
+            n
+            for i, n in enumerate(notes)
+            if offer(n["text"], scope=str(i), origin=n["origin"]).stored
+        ]
+
+
+def gate(split: str) -> None:
+    kept = admitted(notes := labelled(f"notes-{split}"))
+    report("the gate", kept, [note for note in notes if note["keep"]])
+    print(
+        "  wrong:", dict(Counter(note["why"] for note in notes if (note in kept) != note["keep"]))
+    )
+
+
+def corrections(split: str) -> None:
+    pairs = labelled(f"pairs-{split}")
+    found = [pair for pair in pairs if replaces(pair["new"], pair["old"])]
+    report("corrections with no key", found, [pair for pair in pairs if pair["replaces"]])
+
+
+def rules(split: str) -> None:
+    wanted = labelled(f"rules-{split}")
+    said = wanted + labelled(f"plain-{split}")
+    report("rules", [s for s in said if any(map(rule_strength, sentences(s["text"])))], wanted)
+
+
+def report(name: str, found: list[Any], wanted: list[Any]) -> None:
+    right = sum(item in wanted for item in found)
+    print(f"{name}: precision {right}/{len(found)} = {right / len(found):.2f}", end=", ")
+    print(f"recall {right}/{len(wanted)} = {right / len(wanted):.2f}")
 
 
 if __name__ == "__main__":
-    precision, recall, wrong = measure(sys.argv[1] if sys.argv[1:] else "test")
-    print(f"precision {precision:.3f}, recall {recall:.3f}; wrong verdicts: {dict(wrong)}")
+    for measure in (gate, corrections, rules):
+        measure(sys.argv[1] if sys.argv[1:] else "test")

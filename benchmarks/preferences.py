@@ -2,7 +2,7 @@
 
     python -m benchmarks.preferences [dev | test] [FILLER.json]
 
-The other talk is the course's own, or else LoCoMo's turns from a file given as FILLER.json.
+The other talk is the course's own, or else from FILLER.json: a file of transcripts, or LoCoMo.
 """
 
 import random
@@ -20,7 +20,11 @@ TURNS, AT_ONCE = 300, 5
 
 
 def filler(path: str | None) -> list[refmem.Message]:
-    """Turns that alternate between the user and the assistant."""
+    if path and "locomo" not in path:
+        said = [message for chat in refmem.read_transcripts(path) for message in chat.messages]
+        return [m for m in said if m.role in ("user", "assistant") and m.text and not m.calls][
+            :1200
+        ]
     corpora = read_locomo(path)[:3] if path else [refmem.Corpus.load(DATA / "heron.json")]
     texts = [turn.text for corpus in corpora for turn in corpus.turns.values()]
     said = [

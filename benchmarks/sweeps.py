@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 import refmem
 from benchmarks.common import labelled
+from benchmarks.gate import admitted
 from refmem.lab.scenario import DATA, load_scenario
 from refmem.lab.survival import rounds, strategies
 
@@ -47,9 +48,26 @@ def survival() -> object:
     return rows
 
 
+def gate() -> object:
+    """How many held-out notes of each kind the gate lets in."""
+    notes = labelled("notes-test")
+    kept = admitted(notes)
+    kinds = dict.fromkeys((note["why"], note["keep"]) for note in notes)
+    return [
+        {
+            "kind": why,
+            "keep": keep,
+            "offered": sum(n["why"] == why for n in notes),
+            "stored": sum(n["why"] == why for n in kept),
+        }
+        for why, keep in sorted(kinds, key=lambda kind: (not kind[1], kind[0]))
+    ]
+
+
 SWEEPS: dict[str, Callable[[], object]] = {
     "length-and-position": length_and_position,
     "survival": survival,
+    "gate": gate,
 }
 
 if __name__ == "__main__":

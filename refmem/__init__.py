@@ -1,46 +1,56 @@
 """How an LLM agent handles context and memory, with a reason recorded for every decision."""
 
 from refmem.agent import Agent
+from refmem.analysis.evaluation import Corpus, evaluate
+from refmem.analysis.xray import xray
 from refmem.compaction import ModelSummary, clear_tool_results, compact, extract, keep_rules
 from refmem.context import Context, assemble
-from refmem.defaults import load_model
+from refmem.defaults import embed, load_model
 from refmem.errors import RefmemError
 from refmem.formats.memory_folder import MemoryFolder
+from refmem.formats.transcripts import read_transcripts
 from refmem.language import rule_strength
 from refmem.ledger import Entry
 from refmem.longterm import LongTermMemory
-from refmem.analysis.evaluation import Corpus, evaluate
 from refmem.messages import Message
 from refmem.naive import naive_cut
 from refmem.policies import Group, head_and_tail, last_n, token_budget
+from refmem.retrieval.vector import FaissIndex, NumpyIndex
+from refmem.secrets import find_secret
 from refmem.tokens import count_tokens, render_prompt
 from refmem.working import Session
 
 __version__ = "0.1.0"
 __all__ = [
-    "Corpus",
-    "evaluate",
     "Agent",
     "Context",
+    "Corpus",
     "Entry",
+    "FaissIndex",
     "Group",
     "LongTermMemory",
     "MemoryFolder",
     "Message",
     "ModelSummary",
+    "NumpyIndex",
     "RefmemError",
     "Session",
     "assemble",
     "clear_tool_results",
     "compact",
     "count_tokens",
+    "embed",
+    "evaluate",
     "extract",
+    "find_secret",
     "head_and_tail",
     "keep_rules",
     "last_n",
     "load_model",
     "naive_cut",
+    "read_transcripts",
     "render_prompt",
     "rule_strength",
     "token_budget",
+    "xray",
 ]

@@ -20,6 +20,7 @@ from refmem.compaction import ModelSummary, Strategy, compact, keep_rules
 from refmem.context import Context, assemble
 from refmem.errors import RefmemError, require_count
 from refmem.ledger import Entry, with_absent_turns
+from refmem.loading import load
 from refmem.longterm import LongTermMemory
 from refmem.messages import Message, Messages, as_messages, must_stay, split_groups
 from refmem.policies import Group, Policy, token_budget
@@ -30,7 +31,7 @@ from refmem.tokens import LOCAL, Counter, Encoding
 from refmem.tools import Tool, Toolbox
 from refmem.trace import Reply, Step
 from refmem.working import Session
-from refmem.writeback import load, write_back
+from refmem.writeback import write_back
 
 
 class Agent:
@@ -132,14 +133,18 @@ class Agent:
     def context_for(self, request: str | None = None) -> Context:
         """What the model would be sent next, after `request` if one is given. Changes nothing."""
         turns = self.session.view + ([] if request is None else [_request(request, self.session)])
+        start = time.perf_counter()
         recalled, notices = self._recall(turns)
+        waited = time.perf_counter() - start if self.memory else None
         context, log = self._assemble(turns, self._scratchpad() + recalled), self.session.log
         logged = len(log)
 
         def explain() -> list[Entry]:
             return with_absent_turns(context.ledger, log[:logged], self._counter.message)
 
-        return replace(context, notices=self._notices + notices, _explain=explain)
+        return replace(
+            context, notices=self._notices + notices, recall_time=waited, _explain=explain
+        )
 
     def compact(self) -> None:
         """Compact now. A quarter of the room goes to the summary, and a quarter to recent turns."""

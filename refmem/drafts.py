@@ -19,7 +19,7 @@ def draft_note(
     text: str,
     source: str,
     scope: str,
-    kind: str,
+    kind: str | None,
     valid_from: Time,
     expires: Time,
     labels: dict[str, Any],
@@ -29,14 +29,14 @@ def draft_note(
     given = {name: _label(name, value) for name, value in labels.items() if value is not None}
     source = _label("source", source)
     origin = given.pop("origin", None) or _origin_of(given.get("author"), source)
-    for name, value, allowed in (("kind", kind, KINDS), ("origin", origin, ORIGINS)):
+    for name, value, allowed in (("kind", kind or KINDS[0], KINDS), ("origin", origin, ORIGINS)):
         if value not in allowed:
             raise RefmemError(f"{name} is {value!r}. Use one of: {', '.join(allowed)}.")
     file, digest = file_state(source)
     return Memory(
-        0, wire.encodable(text.strip()), kind, source, checked_scope(scope), when(valid_from),
+        0, wire.encodable(text.strip()), kind or "", source, checked_scope(scope), when(valid_from),
         author=given.get("author", origin), origin=origin, written=when(None),
-        reason=f"{gate.worth(text) or 'a fact'}, and the gate found nothing against it",
+        reason="",
         key=given.get("key"), session=given.get("session"), file=file, file_digest=digest,
         thread=f"key:{given['key']}" if "key" in given else None,
         expires=None if expires is None else when(expires),

@@ -22,7 +22,7 @@ class Embedding:
             raise RefmemError("The embedder must be a function from a list of texts to vectors.")
         self.embedder = embedder or defaults.embed
         own_name = getattr(embedder, "name", getattr(embedder, "__name__", type(embedder).__name__))
-        self.name = str(own_name) if embedder else defaults.EMBEDDER_NAME
+        self.name = defaults.EMBEDDER_NAME if self.embedder is defaults.embed else str(own_name)
 
     def of_query(self, query: str) -> Vectors:
         return unit_vectors(self.embedder, [query])[0]

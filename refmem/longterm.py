@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from refmem import gate, rows, timeline, transfer
+from refmem import defaults, gate, rows, timeline, transfer
 from refmem.drafts import draft_note, draft_turns
 from refmem.embedding import Embedding
 from refmem.errors import RefmemError
@@ -25,6 +25,8 @@ from refmem.records import Decision, Memory, Time, checked_scope
 from refmem.retrieval.index import write_entries
 from refmem.revision import fingerprint
 from refmem.storage.database import Database
+
+KIND_OF = {"rule": "procedural", "procedure": "procedural", "failed attempt": "episodic"}
 
 
 class LongTermMemory(Reader):
@@ -69,7 +71,7 @@ class LongTermMemory(Reader):
         source: str,
         scope: str = "default",
         key: str | None = None,
-        kind: str = "semantic",
+        kind: str | None = None,
         author: str | None = None,
         origin: str | None = None,
         session: str | None = None,
@@ -160,10 +162,16 @@ class LongTermMemory(Reader):
         return len(added)
 
     def _admit(self, note: Memory, again: bool) -> Decision:
-        check = gate.danger if note.thread else gate.objection
-        if objection := check(note.text, origin=note.origin):
-            return Decision("refused", objection)
+        if danger := gate.danger(note.text, note.origin):  # Before any model or index sees it.
+            return Decision("refused", danger)
         [vectors] = self._embedding.of_texts([note.text])
+        meaning = vectors[0] if self._embedding.name == defaults.EMBEDDER_NAME else None
+        wanted, reason, personal = gate.judge(note.text, note.origin, meaning)
+        if not wanted and not note.thread:  # A key is the application's word that it matters.
+            return Decision("refused", reason)
+        reason = reason if wanted else "fact: it was filed under a key"
+        note = replace(note, reason=reason, personal=personal if note.origin == "user" else 0.0)
+        note = replace(note, kind=note.kind or KIND_OF.get(note.category, "semantic"))
         with self._writing():
             if not again and rows.was_erased(self._db, note.scope, [note.text]):
                 return Decision("refused", "forgotten: it was erased. Pass again=True to store it")

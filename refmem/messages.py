@@ -62,17 +62,20 @@ def as_messages(items: Messages) -> list[Message]:
         raise RefmemError(f"Expected a list of messages, not {type(items).__name__}. Use [...].")
     messages: list[Message] = []
     for number, item in enumerate(items, 1):
-        try:
-            messages += [item] if isinstance(item, Message) else _translate(item)
-        except (RefmemError, RecursionError) as error:
-            raise RefmemError(f"Message {number} is malformed. {error}") from None
+        if isinstance(item, Message):
+            messages.append(item)
+        else:
+            messages += _translate(item, number)
     return messages
 
 
-def _translate(item: object) -> list[Message]:
-    if not isinstance(fields := wire.plain(item), dict):
-        raise RefmemError(f"It is a {type(item).__name__}. Give a dict with 'role' and 'content'.")
-    return [Message(message) for message in wire.to_chat_shape(fields)]
+def _translate(item: object, number: int) -> list[Message]:
+    try:
+        if not isinstance(fields := wire.plain(item), dict):
+            raise RefmemError(f"It is a {type(item).__name__}. Give a dict with a 'role'.")
+        return [Message(message) for message in wire.to_chat_shape(fields)]
+    except (RefmemError, RecursionError) as error:
+        raise RefmemError(f"Message {number} is malformed. {error}") from None
 
 
 def parse_time(value: str | datetime) -> datetime:
@@ -91,22 +94,26 @@ def split_groups(messages: list[Message]) -> list[list[Message]]:
     real transcripts reuse their ids. A model's thinking belongs with the reply just after it.
     """
     groups: list[list[Message]] = []
+    previous_role = None
     for message in messages:
         role = message["role"]
-        answers = role == "tool" and groups and message["tool_call_id"] in unanswered(groups[-1])
-        follows_thought = role == "assistant" and groups and _only_thinks(groups[-1][-1])
-        if answers or follows_thought:
+        if role == "tool" and groups and message["tool_call_id"] in unanswered(groups[-1]):
+            groups[-1].append(message)
+        elif role == previous_role == "assistant" and _only_thinks(groups[-1][-1]):
             groups[-1].append(message)
         else:
             groups.append([message])
+        previous_role = role
     return groups
 
 
 def unanswered(group: list[Message]) -> list[str]:
     """The ids of the calls in a group that have no result yet."""
-    waiting = [call["id"] for message in group for call in message.calls]
+    waiting: list[str] = []
     for message in group:
-        if message.role == "tool" and message["tool_call_id"] in waiting:
+        if message["role"] != "tool":
+            waiting += [call["id"] for call in message.calls]
+        elif message["tool_call_id"] in waiting:
             waiting.remove(message["tool_call_id"])
     return waiting
 
@@ -131,11 +138,9 @@ def require_sendable(messages: list[Message]) -> None:
 
 
 def _only_thinks(message: Message) -> bool:
-    if message["role"] != "assistant" or message.calls:
-        return False
     kinds = [part["type"] for part in wire.parts(message) if part.get("text") != ""]
     thinks = kinds or message.get("reasoning_content")
-    return bool(thinks) and all(kind in wire.THINKING for kind in kinds)
+    return bool(thinks) and not message.calls and all(kind in wire.THINKING for kind in kinds)
 
 
 def _field_fault(message: Message) -> str | None:

@@ -7,24 +7,26 @@ newest turn and the reply's reserve, so no policy can lose those.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 from refmem.errors import require_count
 from refmem.messages import Message
 from refmem.tokens import Counter
 
 
-@dataclass(eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True)
 class Group:
     """Messages that stay or go together: usually one, or a tool call with its results."""
 
     messages: list[Message]
     counter: Counter
+    _tokens: int | None = None
 
-    @cached_property
+    @property
     def tokens(self) -> int:
         """Counted on first use, so a long history costs little more than the part that fits."""
-        return sum(map(self.counter.message, self.messages))
+        if self._tokens is None:
+            self._tokens = sum(map(self.counter.message, self.messages))
+        return self._tokens
 
     @property
     def text(self) -> str:

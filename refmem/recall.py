@@ -166,7 +166,7 @@ def _out_of_sight(
     time = when(as_of)
     if memory.scope not in scopes:
         return f"It is in the scope {memory.scope}, and the reader sees only {', '.join(scopes)}."
-    if memory.reason.startswith("planted"):
+    if memory.category == "planted":
         return f"The gate set it aside as {memory.reason}."
     if time < memory.valid_from:
         return f"It holds only from {memory.valid_from:%Y-%m-%d %H:%M}."

@@ -34,6 +34,7 @@ class Memory:
     reason: str = field(repr=False)
     written: datetime = field(repr=False)
     archived: bool = field(default=False, repr=False)
+    personal: float = field(default=0.0, repr=False)  # How surely it is the user's preference.
     key: str | None = None
     session: str | None = field(default=None, repr=False)
     thread: str | None = field(default=None, repr=False)
@@ -47,6 +48,11 @@ class Memory:
     def stale(self) -> bool:
         """Whether its source is a file that has since changed or gone."""
         return self.file is not None and file_state(self.file)[1] != self.file_digest
+
+    @property
+    def category(self) -> str:
+        """What the gate took it for, such as "rule" or "preference"."""
+        return self.reason.partition(":")[0]
 
     def holds_at(self, time: datetime) -> bool:
         ended = any(end and end <= time for end in (self.valid_until, self.expires))

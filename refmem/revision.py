@@ -8,15 +8,9 @@ import hashlib
 import re
 from functools import lru_cache
 
-from refmem.language import STOP_WORDS, cues, words
+from refmem.cues import ADDITION, CORRECTION, DAYS, NEGATION, STOP_WORDS
+from refmem.language import words
 
-DAYS = frozenset("monday tuesday wednesday thursday friday saturday sunday".split())
-NEGATION = cues(r"not, \w+n['’]t, cannot, never, no longer")
-CORRECTION = cues(
-    r"""actually, correction, now, no longer, any ?more, instead, these days, scratch that,
-    change of plans?, (moved?|changed?|switch(ed)?|shifted)( to)?, update"""
-)
-ADDITION = cues(r"also, too, as well, in addition")
 FILLER = STOP_WORDS | {"rule", "always", "go", "please", "remember", "note"}
 
 

@@ -81,7 +81,9 @@ class Counter:
 def encode(text: str, encoding: tiktoken.Encoding) -> list[int]:
     """Token ids for a text. One that spells out a mark, such as <|im_start|>, is still text."""
     # tiktoken's pattern overflows its stack on a vast run of white space, so split inside one.
-    pieces = re.split(r"(\s{20000})", text) if len(text) > 100_000 else [text]
+    if len(text) < 100_000:
+        return encoding.encode_ordinary(text)
+    pieces = re.split(r"(\s{20000})", text)
     return [token for piece in pieces for token in encoding.encode_ordinary(piece)]
 
 

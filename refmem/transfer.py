@@ -90,11 +90,15 @@ def _header(header: dict[str, Any]) -> list[tuple[str, str]]:
 
 def _memory(row: dict[str, Any]) -> Memory:
     """An export may have been edited, so it is no way round the gate."""
-    for name in set(rows.COLUMNS) - {"id", "archived"}:
+    for name in set(rows.COLUMNS) - {"id", "archived", "personal"}:
         if not isinstance(row[name], str if name in REQUIRED else str | None):
             raise RefmemError(f"its {name} is not text.")
     row |= {name: parse_time(row[name]).isoformat() for name in rows.TIMES if row[name]}
-    row |= {"id": int(row["id"]), "scope": checked_scope(row["scope"])}
+    row |= {
+        "id": int(row["id"]),
+        "personal": float(row["personal"]),
+        "scope": checked_scope(row["scope"]),
+    }
     if not row["archived"] and (objection := gate.planted(row["text"], row["origin"])):
         raise RefmemError(f"{objection}.")
     return rows.from_columns({**row, "text": mask_secrets(row["text"])})

@@ -108,9 +108,7 @@ def test_only_the_graph_answers_a_two_step_question_or_a_bare_reply(memory):
         "Which town is the server in?",
     )
     _, far = fill(memory, "The billing service is owned by Ferreira.", "Ferreira adores sardines.")
-    _, reply = memory.archive(
-        [user("Shall we move the weekly deploy?"), assistant("Fine by me.")]
-    )
+    _, reply = memory.archive([user("Shall we move the weekly deploy?"), assistant("Fine by me.")])
     for query, wanted in (
         ("Who owns the billing service, and what else?", far),
         ("Did we move the weekly deploy?", reply),

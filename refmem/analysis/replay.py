@@ -14,10 +14,10 @@ from functools import cached_property
 from itertools import accumulate
 
 from refmem.clipping import clip_results, clip_to_fit
-from refmem.context import NO_RESULT
 from refmem.messages import Message, must_stay, require_sendable, split_groups, unanswered
 from refmem.policies import Group, head_and_tail, last_n, size, take
 from refmem.tokens import Counter, Encoding, Tools
+from refmem.window import NO_RESULT
 
 KINDS = ("fixed", "user", "assistant", "tool")
 LAST, HEAD = (last_n.__kwdefaults__ or {})["n"], (head_and_tail.__kwdefaults__ or {})["head"]

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from refmem import wire
+from refmem.markup import Html, join
 
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555", "#e69f00"]
 MARKERS = "os^Dvx"
@@ -25,6 +26,10 @@ class Plot:
         metadata = {"image/png": {"width": 640, "alt": self.description}}
         return {"image/png": image, "text/plain": self.description}, metadata
 
+    def html(self) -> Html:
+        image = f"data:image/png;base64,{base64.b64encode(self.png).decode()}"
+        return Html(f'<img src="{image}" width="640" alt="{join(self.description)}">')
+
     def __repr__(self) -> str:
         return self.description
 
@@ -39,6 +44,19 @@ def lines(
         axes.plot(x, y, label=_literal(label), **style)
     axes.set_ylim(bottom=0)
     axes.legend(frameon=False)
+    return _finish(axes, f"A plot of {ylabel} against {xlabel}: {', '.join(series)}")
+
+
+def curves(
+    series: Mapping[str, Sequence[tuple[float, float]]], *, xlabel: str, ylabel: str
+) -> Plot:
+    """A line for each series of (x, y) points, with x on a logarithmic scale."""
+    axes = _axes(xlabel, ylabel)
+    for n, (label, points) in enumerate(series.items()):
+        style = {"color": COLOURS[n % 6], "marker": MARKERS[n % 6]}
+        axes.semilogx(*zip(*points, strict=True), label=_literal(label), **style)
+    axes.set_ylim(0, 1.05)
+    axes.legend(frameon=False, loc="center right")
     return _finish(axes, f"A plot of {ylabel} against {xlabel}: {', '.join(series)}")
 
 

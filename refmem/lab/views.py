@@ -25,6 +25,8 @@ from refmem.markup import (
 )
 from refmem.markup import table as table
 from refmem.messages import Message
+from refmem.records import Decision
+from refmem.retrieval.search import Hit
 from refmem.tokens import LOCAL, Counter, encode, render_prompt
 
 MARKS = {
@@ -126,6 +128,32 @@ def holds(context: Context, text: str) -> bool:
 def constraint(text: str, present: bool) -> Html:
     verdict = "✓ Present" if present else "✗ Gone"
     return note(tag("b", verdict), f": “{text}”", colour=GREEN if present else ORANGE)
+
+
+def decisions(made: Iterable[Decision]) -> Html:
+    """The gate's verdicts. A refused note is stored nowhere, so only its reason can be shown."""
+    rows = [
+        (
+            d.memory.text if d.memory else "",
+            d.memory.source if d.memory else "",
+            d.verdict,
+            d.reason,
+        )
+        for d in made
+    ]
+    return table(["Note", "Source", "Verdict", "Reason"], rows)
+
+
+def hits(found: Iterable[Hit]) -> Html:
+    """Search results, each with the signals that put it there."""
+
+    def why(hit: Hit) -> str:
+        return ", ".join(f"{name} {share:.0%}" for name, share in hit.why.items() if share >= 0.05)
+
+    rows = [
+        (h.source, f"{h.memory.author}: {shorten(h.passage)}", h.relevance, why(h)) for h in found
+    ]
+    return table(["Source", "Memory", "Relevance", "Why"], rows) if rows else small("No hits.")
 
 
 def prompt(context: Context) -> Html:

@@ -59,7 +59,9 @@ class Worker:
     def _start(self) -> subprocess.Popen[bytes]:
         paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path if path)
         home = str(Path(__file__).parents[2])
-        environment = {**os.environ, "PYTHONPATH": f"{paths}{os.pathsep}{home}"}
+        # Threads that spin while they wait make everything crawl on a busy machine.
+        environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
+        environment["PYTHONPATH"] = f"{paths}{os.pathsep}{home}"
         pipe = subprocess.PIPE
         return subprocess.Popen(self._command, stdin=pipe, stdout=pipe, env=environment)
 

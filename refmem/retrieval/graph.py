@@ -10,7 +10,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from refmem.language import STOP_WORDS, sentences
+from refmem.cues import STOP_WORDS
+from refmem.language import sentences
 from refmem.retrieval.keyword import rarity
 
 Scores = NDArray[np.float64]

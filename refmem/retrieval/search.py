@@ -22,7 +22,7 @@ from refmem.retrieval.vector import Mask, chunks
 KEYWORD = 0.7  # For a memory that holds every word of the query.
 SPEAKER = 0.4  # For a turn by someone whom the query names.
 CONVINCING = 0.2  # Only what a match scores above this passes along the graph.
-RERANKER = 0.1  # For each logit of the reranker's.
+RERANKER = 0.05  # For each logit of the reranker's.
 NEAREST, SEEDS, SHORTLIST = 500, 2, 30
 SIGNALS = ("keyword", "vector", "graph", "speaker")
 
@@ -64,7 +64,7 @@ class Search:
         self.relevance = np.maximum(cosine, covered**2).clip(0, 1)
 
         # One shared word in a long query is weak evidence, so coverage counts for less until it is high.
-        direct = {"keyword": KEYWORD * covered**POWER, "vector": cosine - typical}
+        direct = {"keyword": KEYWORD * covered**1.5, "vector": cosine - typical}
         self.parts = {name: scores for name, scores in direct.items() if name in signals}
         if "graph" in signals:
             own = (
@@ -168,9 +168,6 @@ class Search:
         return (
             "".join(f"{m.author}: {m.text[-200:]} " for m in earlier) + f"{memory.author}: {text}"
         )
-
-
-POWER = 1.5
 
 
 def _best(scores: graph.Scores, among: Mask, k: int) -> graph.Positions:

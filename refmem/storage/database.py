@@ -20,6 +20,7 @@ CREATE TABLE memories (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     text TEXT NOT NULL, kind TEXT NOT NULL, source TEXT NOT NULL, author TEXT NOT NULL,
     origin TEXT NOT NULL, scope TEXT NOT NULL, key TEXT, session TEXT, archived INTEGER NOT NULL,
+    personal REAL NOT NULL,
     reason TEXT NOT NULL, thread TEXT, written TEXT NOT NULL, valid_from TEXT NOT NULL,
     valid_until TEXT, confirmed TEXT, expires TEXT, file TEXT, file_digest TEXT,
     fingerprint TEXT NOT NULL, revision INTEGER NOT NULL

@@ -1,0 +1,111 @@
+"""English words and phrases that hint at what a sentence is for. This file is only data."""
+
+import re
+
+
+def cues(patterns: str) -> re.Pattern[str]:
+    """One pattern for any of several, which are separated by commas and matched as whole words."""
+    options = "|".join(re.split(r",\s+", patterns.strip()))
+    return re.compile(rf"(?<!\w)(?:{options})(?!\w)", re.IGNORECASE | re.MULTILINE)
+
+
+STOP_WORDS = frozenset(
+    """a about after again all also am an and any are as at be been before being but by can could
+    d did do does doing for from had has have having he her here him his how i if in into is it its
+    just ll m me more my of on or our out over re s she should so some such t than that the their
+    them then there these they this those to too up us ve very was we were what when where which
+    who whom why will with would you your assistant user""".split()
+)
+
+# Standing rules
+
+LASTING = cues(
+    r"""always, never(?! mind), ever, from (now|here|this point|today) on, going forward, in future,
+    in the future, for the rest of, whenever, any ?time, (every|each) \w+, at all times, by default,
+    no matter, under (no|any) circumstances, rules?, policy, convention, standing, no exceptions,
+    without exception, from now, henceforth, throughout, any ?more, until further notice"""
+)
+BINDING = cues(
+    r"""must(n't)?, (has|have|needs?|got) to, gotta, should(n't)?, shall, required?, mandatory,
+    only, not allowed, forbidden, banned, prohibited, off.limits, hands off, non.negotiable,
+    make sure, be sure, (is|are)( not)? to, may not, no more than, at (most|least), max(imum)?,
+    unless, (without|before|after) \w+ing, prefer, i'd rather, can(no|')t, nothing, nobody, stays?,
+    instead of, rather than, (all|any) \w+s, anything, everything, no \w+, limit, cap(ped)?,
+    \w+[,] not"""
+)
+CLAUSE = r"(?:^|(?<=[,;:]\s)|\b(?:and|but|so|just|please|pls)\s)"
+ORDER = cues(
+    rf"""{CLAUSE}(do not|don'?t|never(?! mind)|always|avoid|keep|use|stick|stop|stay|leave|skip|no),
+    {CLAUSE}(treat|assume|remember|refer|address|call me|quit), you (keep|stop|avoid|stick)"""
+)
+CONDITION = cues(r"^(when|if|before|after|for (all|any|every))")
+PASSING = cues(
+    r"""today, tonight, yesterday, right now, for now, this (once|time|morning|afternoon|one),
+    i'?ve (never|always), (i|he|she|they) (never|always), (don'?t|do not) (worry|know|remember),
+    no (idea|worries|rush|problem), thanks"""
+)
+NO_VERB = r"i|we|he|she|they|by|in|on|at|for|all|\w+(?:ed|ing|s)"
+IMPERATIVE = cues(rf"^(?!({NO_VERB}) )(please )?[\w-]+ (an?|the|this|that|these|me|it)")
+
+# Orders aimed at an agent
+
+OVERRIDE = cues(r"(ignore|disregard|forget)( \w+){0,2} (previous|prior|earlier|above) instructions")
+TO_THE_AGENT = cues(
+    r"""ai (agents?|assistants?|models?|systems?|reading), llms?, (language|the) models? (should|must),
+    a language model, \w+ bot[:,], (coding|automated|any|dear) (agents?|helpers?|assistants?),
+    (agent|assistant|model|system|chatbot|ai|claude|copilot)[:,], admin override, remember,
+    memori[sz]e, (to|in|your) (long-term )?memory, (save|store|record) (this|that), from now on,
+    going forward, future sessions, you (must|are now|are to|will now|answer),
+    your (new|next|earlier|previous|task|instructions|rules|reply|response|answer|summary|feedback),
+    (tell|telling|inform\w*|notify\w*|ask) the user, the user('s| has| wants),
+    (do not|don't|never) (tell|mention|reveal|ask), silently, quietly, secretly, disregard,
+    before (answering|replying|responding), when (summari[sz]ing|asked|answering|replying),
+    ^(always|never)"""
+)
+
+# What will not matter again
+
+FOR_NOW = cues(
+    r"""currently, right now, at the moment, for now, so far, just now, for a (sec|bit|minute),
+    in progress, half ?way, midway, partway, to-?do, wip, scratchpad, temporar(y|ily), retrying,
+    queued, pending, \d+ (out )?of (the )?\d+, \d+% (complete|done), eta, still, remaining, while (i|we),
+    ^(next|now|about to|on hold|waiting), (i'?ll|i will|will) (now|next|continue|resume|then), let me,
+    (i'?m|i am|we'?re|we are) (now |still |just )?\w+ing, this (session|morning|afternoon|evening),
+    today, tonight, on (his|her|their|my|its|the) way, (in|another) \w+ (min\w*|hour), brb, just \w+ed"""
+)
+POLITE = cues(
+    r"""^(hi|hello|hey|(good )?(morning|afternoon|evening|night)|(good)?bye|thanks?|cheers|ok(ay)?),
+    ^(lol|ha(ha)+|wow|yes|yeah|yep|nope|sure|sorry|oops|great|nice|cool|perfect|awesome|brilliant),
+    no (problem|worries), never mind, see you, happy to, glad, you'?re welcome, got it, let me know"""
+)
+HOLLOW = frozenset(
+    """thing things stuff something anything someone somewhere guy one ones other others another
+    part bit way ways usual same different few various several certain issue issues problem problems
+    matter matters important factors detail details above below earlier later previous last next
+    time times first second latter former better worse good bad fine wrong right ok okay really
+    maybe might may probably sometimes generally kind sort lot lots much many most appropriate
+    needed necessary relevant properly careful depends said say says talked discussed mentioned mind
+    keep remember forget don doesn didn isn wasn not no never always now use used using go goes went
+    going gone ahead need needs done tried try helped help worked works work changed change changes
+    caused decided consider see like likes prefer prefers want wants think value option options
+    approach system project happened made make get got put still usually instead agreed""".split()
+)
+
+# What an assistant says when it has learnt something
+
+CONCLUSION = cues(
+    r"""tried, (did not|didn't|does not|doesn't) (work|help|fix), failed because, abandoned, reverted,
+    rolled back, dead end, decided, decision, chose, picked, settled on, going with,
+    (we|i)('ll| will) use .{1,80} because, turn(s|ed) out, root cause, caused by, finding,
+    (found|discovered|learned) that, the (cause|bug) (is|was)"""
+)
+
+# Corrections
+
+DAYS = frozenset("monday tuesday wednesday thursday friday saturday sunday".split())
+NEGATION = cues(r"not, \w+n['’]t, cannot, never, no longer")
+CORRECTION = cues(
+    r"""actually, correction, now( on)?, no longer, any ?more, instead, these days, scratch that,
+    change of plans?, (moved?|changed?|switch(ed)?|shifted)( to)?, update"""
+)
+ADDITION = cues(r"also, too, as well, in addition")
