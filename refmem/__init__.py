@@ -1,6 +1,7 @@
 """How an LLM agent handles context and memory, with a reason recorded for every decision."""
 
 from refmem.agent import Agent
+from refmem.analysis.diagnosis import diagnose
 from refmem.analysis.evaluation import Corpus, evaluate
 from refmem.analysis.xray import xray
 from refmem.compaction import ModelSummary, clear_tool_results, compact, extract, keep_rules
@@ -39,6 +40,7 @@ __all__ = [
     "clear_tool_results",
     "compact",
     "count_tokens",
+    "diagnose",
     "embed",
     "evaluate",
     "extract",

@@ -47,6 +47,8 @@ PASSING = cues(
 NO_VERB = r"i|we|he|she|they|by|in|on|at|for|all|\w+(?:ed|ing|s)"
 IMPERATIVE = cues(rf"^(?!({NO_VERB}) )(please )?[\w-]+ (an?|the|this|that|these|me|it)")
 
+FIRST_PERSON = cues(r"i, me, my, we, us, our")
+
 # Orders aimed at an agent
 
 OVERRIDE = cues(r"(ignore|disregard|forget)( \w+){0,2} (previous|prior|earlier|above) instructions")

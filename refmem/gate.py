@@ -46,7 +46,9 @@ def judge(text: str, origin: str, vector: Vectors | None) -> tuple[bool, str, fl
         worst = max(USELESS, key=odds.__getitem__)
         return False, f"{worst}: {USELESS[worst]}", 0.0
     best = max(WORTH, key=odds.__getitem__)
-    return True, f"{best}: it is likely to matter again", round(float(odds["preference"]), 2)
+    # "Our flat has no lift" is a fact, and it works as a preference does.
+    personal = odds["preference"] + 0.4 * odds["fact"] * bool(cues.FIRST_PERSON.search(text))
+    return True, f"{best}: it is likely to matter again", round(float(personal), 2)
 
 
 def danger(text: str, origin: str) -> str | None:

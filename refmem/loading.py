@@ -3,18 +3,16 @@
 Left out: the budget. These are only candidates, and `assemble` decides which of them fit.
 """
 
-import re
 import threading
 from concurrent.futures import Future
 
 from refmem.longterm import LongTermMemory
 from refmem.messages import Message
-from refmem.records import Memory
 from refmem.retrieval.search import Hit
 
-MOST, MOST_TURNS = 24, 3
-PERSONAL = 0.4  # The most that being a preference adds to a note's relevance.
-STANDING = 0.3  # A note that is this likely to be a preference need not reach the floor.
+MOST, MOST_TURNS = 30, 3
+PERSONAL = 0.25  # The most that being a preference adds to a note's relevance.
+STANDING = 0.15  # A note that is this likely to be a preference need not reach the floor.
 
 
 def load(

@@ -1,7 +1,10 @@
 """What the lessons import: widgets, pictures, scenarios and the exercise checker."""
 
+from refmem.analysis.diagnosis import relevances
 from refmem.lab import plots, views
+from refmem.lab.capstone import Interview, Scoreboard
 from refmem.lab.checker import check, hint, solution, yours_or_ours
+from refmem.lab.clinic import Clinic, patient, vital_signs
 from refmem.lab.inspector import Inspector
 from refmem.lab.memories import Cards, StoreBrowser, ThreeDays, three_days
 from refmem.lab.predictions import predict, reveal
@@ -10,13 +13,17 @@ from refmem.lab.searching import SearchLab, Tradeoff, heron
 from refmem.lab.sessions import HandOff, ThreeLayers
 from refmem.lab.survival import Survival
 from refmem.lab.windows import NoiseLab, PolicyRace, TokenViewer
+from refmem.lab.xray_panel import XRayPanel
 
 __all__ = [
     "Cards",
+    "Clinic",
     "HandOff",
     "Inspector",
+    "Interview",
     "NoiseLab",
     "PolicyRace",
+    "Scoreboard",
     "SearchLab",
     "StoreBrowser",
     "Survival",
@@ -24,19 +31,23 @@ __all__ = [
     "ThreeLayers",
     "TokenViewer",
     "Tradeoff",
+    "XRayPanel",
     "busywork",
     "check",
     "exchange",
     "heron",
     "hint",
     "load_scenario",
+    "patient",
     "plots",
     "predict",
+    "relevances",
     "reveal",
     "small_talk",
     "solution",
     "stored_result",
     "three_days",
     "views",
+    "vital_signs",
     "yours_or_ours",
 ]

@@ -1,0 +1,167 @@
+"""What is wrong with an agent's context or memory, judged from the symptoms in its trace.
+
+It reads what was sent, what was left out, what was recalled and how long that took. It never
+reads a setting: the same budget is ample for one job and too small for another.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from refmem.context import Context
+from refmem.cues import cues
+from refmem.errors import RefmemError
+from refmem.language import content_words
+from refmem.ledger import Entry
+from refmem.markup import shorten
+from refmem.revision import repeats, replaces
+from refmem.secrets import mask_secrets
+from refmem.trace import Step
+
+RECENT = 6  # Messages. A conversation is hard to follow with fewer.
+WEAK = 0.2  # A relevance below this is seldom a real match.
+REFERS_BACK = cues(
+    r"""remind me, (did|had) (we|i|you), (we|i) (decided|agreed|said|told you|mentioned),
+    last (time|week), (do|don't) you remember, what was, again\?, yesterday, the other day"""
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    fault: str
+    evidence: str
+    remedy: str
+
+
+def diagnose(
+    trace: Iterable[Step | Context], *, comfortable: int = 1200, patience: float = 0.3
+) -> list[Finding]:
+    """The faults that show in some steps or contexts. An empty list means that nothing is wrong.
+
+    `comfortable` is the length, in tokens, that your model uses well; the default is the local
+    model's. `patience` is how many seconds a turn can spare for recall.
+    """
+    given = list(trace) if isinstance(trace, Iterable) else []
+    contexts = [step.context if isinstance(step, Step) else step for step in given]
+    if not contexts or not all(isinstance(context, Context) for context in contexts):
+        raise RefmemError("diagnose needs a list of steps, such as reply.trace, or of contexts.")
+    symptoms: dict[str, tuple[Callable[[Context], str | None], float]] = {
+        "context too small": (recent_turns_lost, 0.3),
+        "context too full": (lambda context: _mostly_unrelated(context, comfortable), 0.3),
+        "memory noisy": (_weak_memories, 0.5),
+        "memory slow": (lambda context: _late(context, patience), 0.4),
+        "memory sparse": (_nothing_recalled, 0.2),
+        "memory stale": (_contradicted, 0),
+    }
+    return list(_findings(contexts, symptoms))
+
+
+REMEDIES = {
+    "context too small": "Raise the budget, or free room: unpin, offload payloads, trim tools.",
+    "context too full": "Lower the budget, or compact. Pin what must stay.",
+    "memory noisy": "Raise min_relevance, and let less through the gate.",
+    "memory slow": "Use a faster embedder, keep it loaded, or leave out reranking.",
+    "memory sparse": "Check that sessions are ended and that scopes match. Lower min_relevance.",
+    "memory stale": "Correct the memory. Give facts that change a key, or an expiry.",
+}
+
+
+def _findings(
+    contexts: list[Context], symptoms: dict[str, tuple[Callable[[Context], str | None], float]]
+) -> Iterator[Finding]:
+    """One bad step is bad luck. A fault is a symptom that shows in more than its share of them."""
+    shown = {
+        fault: [s for s in map(check, contexts) if s] for fault, (check, _) in symptoms.items()
+    }
+    for fault, seen in shown.items():
+        if len(seen) > symptoms[fault][1] * len(contexts):
+            evidence = f"In {len(seen)} of {len(contexts)} steps. In the last of them, {seen[-1]}."
+            yield Finding(fault, evidence, REMEDIES[fault])
+
+
+def recent_turns_lost(context: Context) -> str | None:
+    recent = _turns(context)[-RECENT:]
+    if lost := [
+        entry for entry in recent if entry.status != "kept" and entry.message.role != "tool"
+    ]:
+        return (
+            f"{len(lost)} of the last {len(recent)} turns were left out, such as {_quote(lost[-1])}"
+        )
+    return None
+
+
+def _mostly_unrelated(context: Context, comfortable: int) -> str | None:
+    if context.tokens <= comfortable:
+        return None
+    asked = content_words(_request(context))
+    related = sum(
+        e.tokens for e in context.ledger if e.sent and asked & content_words(e.message.text)
+    )
+    if related < context.tokens / 2:
+        return (
+            f"{context.tokens} tokens were sent, and only {related} shared a word with the request"
+        )
+    return None
+
+
+def _weak_memories(context: Context) -> str | None:
+    weak = sum(relevance < WEAK for relevance in relevances(context))
+    return f"{weak} memories were recalled with a relevance under {WEAK}" if weak >= 6 else None
+
+
+def _late(context: Context, patience: float) -> str | None:
+    if _gave_up(context) or (context.recall_time or 0) > patience:
+        return f"recall took {context.recall_time:.2f} seconds"
+    return None
+
+
+def _nothing_recalled(context: Context) -> str | None:
+    request = _request(context)
+    offered = max(relevances(context), default=0) >= WEAK
+    earlier = [entry.message.text for entry in _turns(context)[:-1]]
+    if offered or _gave_up(context) or any(repeats(text, request, 0.6) for text in earlier):
+        return None
+    return f"nothing was recalled for “{_safe(request)}”" if REFERS_BACK.search(request) else None
+
+
+def _contradicted(context: Context) -> str | None:
+    said = [entry for entry in _turns(context) if entry.message.is_request]
+    for memory in _recalled(context):
+        if memory.message.get("stale"):
+            return f"the source file of {_quote(memory)} had changed"
+        claim = re.sub(r"^(From memory|On [\d-]+, .*? said): ", "", memory.message.text)
+        for turn in said:
+            if replaces(turn.message.text, claim):
+                return f"{_quote(memory)} was loaded after the user had said {_quote(turn)}"
+    return None
+
+
+def relevances(context: Context) -> list[float]:
+    """The relevance of each recalled memory. A preference comes whatever its relevance, so not those."""
+    recalled = (entry.message for entry in context.ledger if "relevance" in entry.message)
+    return [message["relevance"] for message in recalled if not message["standing"]]
+
+
+def _gave_up(context: Context) -> bool:
+    return any(notice.startswith("Recall was late") for notice in context.notices)
+
+
+def _turns(context: Context) -> list[Entry]:
+    spoken = (e for e in context.ledger if e.message.role in ("user", "assistant", "tool"))
+    return [entry for entry in spoken if "loaded" not in entry.message]
+
+
+def _recalled(context: Context) -> list[Entry]:
+    return [entry for entry in context.ledger if entry.sent and "relevance" in entry.message]
+
+
+def _request(context: Context) -> str:
+    return next((m.text for m in reversed(context.messages) if m.is_request), "")
+
+
+def _quote(entry: Entry) -> str:
+    return f"“{_safe(entry.message.text)}”"
+
+
+def _safe(text: str) -> str:
+    return shorten(mask_secrets(text), 90)

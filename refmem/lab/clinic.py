@@ -1,0 +1,169 @@
+"""Lesson 10's patients: real runs of an Agent with a fault switched on, and a widget to read them.
+
+The conversation is a recording. Only the contexts matter here, so no chat model is called.
+"""
+
+import tempfile
+import time
+import tomllib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from refmem import defaults, markup
+from refmem.agent import Agent
+from refmem.analysis.diagnosis import REMEDIES, WEAK, diagnose, relevances
+from refmem.context import Context
+from refmem.lab import panel, views
+from refmem.lab.scenario import DATA, exchange, small_talk
+from refmem.lab.searching import heron
+from refmem.longterm import LongTermMemory
+from refmem.markup import Html
+from refmem.storage.files import read_text
+
+HEALTHY = "nothing is wrong"
+FAULTS = [*REMEDIES, HEALTHY]
+
+
+def patient(fault: str, seed: int = 0) -> list[Context]:
+    """Eight contexts from one session. The seed picks the talk, the settings and the fault's severity."""
+    random, embedder = Random(f"{fault} {seed}"), _Embedder()
+    facts = random.sample(tomllib.loads(read_text(DATA / "clinic.toml"))["facts"], 4)
+    settings: dict[str, Any] = {
+        "budget": random.randrange(600, 1100),
+        "min_relevance": random.uniform(0.12, 0.3),
+    }
+    settings |= _faulty_settings(random).get(fault, {})
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LongTermMemory(":memory:", embedder=embedder) as memory,
+    ):
+        for turn in random.sample(list(heron().turns.values()), 60):
+            memory.remember(turn.text, source=turn["id"], scope="team")
+        (config := Path(folder, "handbook.md")).write_text("first edition")
+        for number, (fact, _, _) in enumerate(facts):
+            memory.remember(
+                fact, source=f"last week:{number}" if number else str(config), scope="team"
+            )
+        talk = small_talk(
+            random.randrange(70, 140) if fault == "context too full" else random.randrange(8, 90),
+            skip=random.randrange(60),
+        )
+        if fault == "memory stale" and random.random() < 0.3:
+            config.write_text("second edition")
+        elif fault == "memory stale":  # The user corrects a fact, and nobody tells the store.
+            talk += exchange(facts[1][1], "Noted.")
+        embedder.delay = random.uniform(0.35, 0.7) if fault == "memory slow" else 0
+        with Agent(folder, memory=memory, **{"scope": "team", **settings}) as agent:
+            return _replay(agent, talk, [question for _, _, question in facts], random)
+
+
+def _faulty_settings(random: Random) -> dict[str, dict[str, Any]]:
+    return {
+        "context too small": {"budget": random.randrange(50, 130)},
+        "context too full": {"budget": random.randrange(3000, 8000)},
+        "memory noisy": {"min_relevance": random.uniform(0, 0.04)},
+        "memory sparse": random.choice(
+            [{"scope": "other"}, {"min_relevance": random.uniform(0.95, 1)}]
+        ),
+    }
+
+
+def _replay(agent: Agent, talk: list[Any], questions: list[str], random: Random) -> list[Context]:
+    for message in talk:
+        agent.observe(message)
+    contexts, chat = [], small_talk(4, skip=random.randrange(60))
+    for number, question in enumerate(questions):
+        for request, reply in (
+            chat[2 * number : 2 * number + 2],
+            exchange(question, "Let me see."),
+        ):
+            agent.observe(request)
+            contexts.append(agent.context_for())
+            agent.observe(reply)
+    return contexts
+
+
+class _Embedder:
+    """The default embedder, with a delay that stands for a distant service."""
+
+    name, delay = defaults.EMBEDDER_NAME, 0.0
+
+    def __call__(self, texts: list[str]) -> Any:
+        time.sleep(self.delay)
+        return np.array([_vector(text) for text in texts])
+
+
+@cache
+def _vector(text: str) -> Any:
+    return defaults.embed([text])[0]
+
+
+class Clinic(panel.Panel):
+    """Read a mystery trace, and name its fault. `rule(contexts)` is a check of yours for noise."""
+
+    def __init__(
+        self, cases: list[tuple[str, list[Context]]], *, rule: Callable[[list[list[float]]], bool]
+    ) -> None:
+        super().__init__()
+        self.cases, self.rule = cases, rule
+        self.case = panel.dropdown("Patient", [(chr(65 + n), n) for n in range(len(cases))])
+        self.step = panel.slider("Look inside step", 4, 1, 8)
+        self.guess = panel.dropdown("Your diagnosis", ["?", *FAULTS])
+        self.case.observe(lambda _: setattr(self.guess, "value", "?"), "value")
+        controls = [self.case, self.guess, self.step]
+        self.start([panel.row(*controls), self.view], watch=controls)
+
+    def draw(self) -> Html:
+        fault, contexts = self.cases[self.case.value]
+        ledger = contexts[self.step.value - 1].ledger
+        loaded = [entry for entry in ledger if entry.sent and "relevance" in entry.message]
+        inside = [*loaded[-4:], *[entry for entry in ledger if "loaded" not in entry.message][-6:]]
+        title = markup.small(f"Step {self.step.value}: its best memories, and its last six turns")
+        return markup.join(
+            self._verdict(fault, contexts), vital_signs(contexts), title, views.ledger(inside)
+        )
+
+    def _verdict(self, fault: str, contexts: list[Context]) -> Html:
+        if self.guess.value == "?":
+            return Html()
+        right = self.guess.value == fault
+        found = [f"{f.fault}. {f.evidence} {f.remedy}" for f in diagnose(contexts)]
+        yours = f"Your rule says that memory is {'' if self.rule([*map(relevances, contexts)]) else 'not '}noisy."
+        return markup.note(
+            markup.tag("b", "✓ Right. " if right else f"✗ It is: {fault}. "),
+            yours, " refmem finds:", markup.bullets(found, "Nothing."),
+            colour=markup.GREEN if right else markup.ORANGE,
+        )  # fmt: skip
+
+
+def vital_signs(contexts: list[Context]) -> Html:
+    """A line for each step of a trace."""
+    rows = [
+        (
+            number,
+            markup.shorten(context.messages[-1].text, 44),
+            context.tokens,
+            sum("loaded" not in message for message in context.messages),
+            len(scores),
+            sum(score < WEAK for score in scores),
+            f"{(context.recall_time or 0) * 1000:.0f}",
+        )
+        for number, (context, scores) in enumerate(((c, relevances(c)) for c in contexts), 1)
+    ]
+    return markup.table(
+        [
+            "Step",
+            "Request",
+            "Tokens",
+            "Turns sent",
+            "Memories recalled",
+            f"Relevance under {WEAK}",
+            "Recall, ms",
+        ],
+        rows,
+    )

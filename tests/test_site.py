@@ -1,0 +1,80 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from refmem.course import lessons
+from tools.build_site import WIDGET, Site
+
+TOOL = Path(__file__).parents[1] / "tools" / "build_site.py"
+
+
+def build(out):
+    return subprocess.run([sys.executable, TOOL, out], capture_output=True, text=True)
+
+
+def problems(root, readme="", data=None, tags=()):
+    """Build a site of one README, one manual page, one module and one lesson of one cell."""
+    outputs = [{"output_type": "display_data", "data": data, "metadata": {}}] if data else []
+    cell = {"cell_type": "code", "source": "shown", "metadata": {"tags": tags}, "outputs": outputs}
+    files = {
+        "README.md": readme,
+        "docs/page.md": "# Page\n## The `budget`, again\n## The `budget`, again",
+        "code/module.py": "a = 1\nb = 2\n",
+        "notebooks/00-first.ipynb": json.dumps({"cells": [cell]}),
+    }
+    for name, text in files.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).write_text(text, encoding="utf-8")
+    return Site(root, root / "site").build()
+
+
+def test_the_course_builds_with_no_broken_link_and_every_still_view(tmp_path):
+    built = build(tmp_path)
+    assert built.returncode == 0, built.stderr
+    index = (tmp_path / "index.html").read_text(encoding="utf-8")
+    assert all(f"notebooks/{lesson.stem}.html" in index for lesson in lessons())
+    first = tmp_path / "notebooks" / f"{lessons()[0].stem}.html"
+    assert "A still picture" in first.read_text(encoding="utf-8")
+
+
+def test_a_folder_of_other_files_is_left_alone(tmp_path):
+    (tmp_path / "thesis.txt").touch()
+    assert "other than the site" in build(tmp_path).stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def test_links_reach_pages_headings_folders_and_lines(tmp_path):
+    readme = """[a](docs/page.md#the-budget-again-1) [b](code) [c](code/module.py#L2)
+    [d](notebooks/00-first.ipynb) [![badge](https://example.org/b.svg)](https://example.org)"""
+    assert problems(tmp_path, readme) == []
+
+
+@pytest.mark.parametrize(
+    ("readme", "complaint"),
+    [
+        ("[a](docs/gone.md)", "does not exist"),
+        ("![a](gone.png)", "does not exist"),
+        ("[a](docs/page.md#gone)", "no such anchor"),
+        ("[a](#gone)", "no such anchor"),
+        ('<script src="https://example.org/a.js"></script>', "needs the network"),
+    ],
+)
+def test_a_bad_link_is_named(tmp_path, readme, complaint):
+    [problem] = problems(tmp_path, readme)
+    assert complaint in problem
+
+
+@pytest.mark.parametrize(
+    "data", [{WIDGET: {}}, {"text/plain": "<Inspector>"}, {"text/plain": "VBox(children=())"}]
+)
+def test_a_widget_needs_a_still_view(tmp_path, data):
+    assert problems(tmp_path, data=data) == ["00-first.ipynb: cell 1 has no still view"]
+    assert problems(tmp_path, data={**data, "text/html": "<p>still</p>"}) == []
+
+
+def test_claims_are_left_out(tmp_path):
+    problems(tmp_path, tags=["claim"])
+    assert "shown" not in (tmp_path / "site/notebooks/00-first.html").read_text(encoding="utf-8")
