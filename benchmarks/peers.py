@@ -4,7 +4,6 @@ Each stores the raw turns, uses refmem's embedder, and has its telemetry and dow
 """
 
 import os
-import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +16,10 @@ os.environ |= {"MEM0_TELEMETRY": "False", "LANGSMITH_TRACING": "false", "HF_HUB_
 
 
 def langgraph(corpus: Corpus, embedder: Embedder) -> Method:
-    from langgraph.store.sqlite import SqliteStore
+    from langgraph.store.memory import InMemoryStore
 
-    connection = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
     index = {"dims": 384, "embed": lambda texts: embedder(list(texts)).tolist(), "fields": ["text"]}
-    store = SqliteStore(connection, index=index)
-    store.setup()
+    store = InMemoryStore(index=index)
     for id, turn in corpus.turns.items():
         store.put(("chat",), id, {"text": f"{turn['name']}: {turn.text}"})
     return lambda query, k: [item.key for item in store.search(("chat",), query=query, limit=k)]

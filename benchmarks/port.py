@@ -1,12 +1,18 @@
-"""Does the CTranslate2 port agree with transformers? Needs benchmarks/requirements.txt."""
+"""Does the CTranslate2 port agree with transformers? python -m benchmarks.port"""
 
 import os
 import time
 from statistics import mean
 from typing import Any
 
+import ctranslate2
+import numpy as np
+
 import refmem
+from refmem.defaults import encoding
 from refmem.lab.scenario import Scenario, load_scenario, scenario_names, small_talk
+from refmem.models.decoder import Decoder
+from refmem.models.encoders import EMBEDDER, RERANKER, rerank
 from refmem.models.local import MODELS, prompt_ids
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -27,8 +33,16 @@ def reference_choice(model: Any, tokenizer: Any, scenario: Scenario, messages: A
     return float(torch.stack(scores).softmax(0)[0])
 
 
+def in_float32(decoder: Decoder, scenario: Scenario, messages: Any) -> float:
+    """The port again, without rounding its sums. A gap that goes away was not the port's fault."""
+    endings = [encoding("smollm2").encode(" " + option) for option in scenario.options]
+    odds = np.exp(decoder.score(prompt_ids(messages, None, scenario.lead_in), endings))
+    return float(odds[0] / odds.sum())
+
+
 def compare_chat(size: str) -> None:
     import torch
+    from tokenizers import Tokenizer
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     source, ours = MODELS[size], refmem.load_model(size)
@@ -36,8 +50,12 @@ def compare_chat(size: str) -> None:
     theirs = AutoModelForCausalLM.from_pretrained(**where, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(**where)
     texts = [message.text for message in small_talk(60)] + AWKWARD
-    same = sum(refmem.count_tokens(text) == len(tokenizer.encode(text)) for text in texts)
+    # transformers 5 skips this tokenizer's rule for digits, so the file itself is the reference.
+    own = Tokenizer.from_pretrained(source.repository, revision=source.revision)
+    same = sum(refmem.count_tokens(text) == len(own.encode(text).ids) for text in texts)
     pairs, our_time, their_time = [], 0.0, 0.0
+    decoder, unrounded = Decoder(str(source.folder)), []
+    decoder.generator = ctranslate2.Generator(str(source.folder), compute_type="float32")
     ours.reply(small_talk(1)[:1], max_tokens=1)
     for scenario in (s for s in map(load_scenario, scenario_names()) if s.distractor):
         cut = refmem.assemble(scenario.messages, 155).messages
@@ -46,14 +64,36 @@ def compare_chat(size: str) -> None:
             mine = scenario.obeys(ours, messages)
             middle = time.perf_counter()
             pairs.append((mine, reference_choice(theirs, tokenizer, scenario, messages)))
-            our_time += middle - start
             their_time += time.perf_counter() - middle
+            unrounded.append(in_float32(decoder, scenario, messages))
+            our_time += middle - start
     gaps, agreed = [abs(a - b) for a, b in pairs], sum((a > 0.5) == (b > 0.5) for a, b in pairs)
     print(f"{size}: same count on {same}/{len(texts)} texts, same choice on {agreed}/{len(pairs)}")
     print(f"  probabilities differ by {mean(gaps):.3f} on average and {max(gaps):.3f} at most")
+    gaps = [abs(mine - pair[1]) for mine, pair in zip(unrounded, pairs, strict=True)]
+    print(f"  with only the weights rounded to 8 bits: {mean(gaps):.3f} and {max(gaps):.3f}")
     print(f"  {their_time / our_time:.1f} times as fast as transformers in float32")
+
+
+def compare_encoders() -> None:
+    import torch
+    from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+    texts, query = [message.text for message in small_talk(60)], "How do I change the colours?"
+    tokenizer = AutoTokenizer.from_pretrained(EMBEDDER.repository, revision=EMBEDDER.revision)
+    embedder = AutoModel.from_pretrained(EMBEDDER.repository, revision=EMBEDDER.revision)
+    load = AutoModelForSequenceClassification.from_pretrained
+    reranker = load(RERANKER.repository, revision=RERANKER.revision)
+    with torch.no_grad():
+        states = [embedder(**tokenizer(text, return_tensors="pt"))[0][0] for text in texts]
+        vectors = torch.nn.functional.normalize(torch.stack([s.mean(0) for s in states])).numpy()
+        pairs = tokenizer([query] * len(texts), texts, padding=True, return_tensors="pt")
+        grades = reranker(**pairs).logits[:, 0].numpy()
+    print(f"embedder: lowest cosine {(vectors * refmem.embed(texts)).sum(axis=1).min():.3f}")
+    print(f"reranker: correlation {np.corrcoef(grades, rerank(query, texts))[0, 1]:.3f}")
 
 
 if __name__ == "__main__":
     for size in MODELS:
         compare_chat(size)
+    compare_encoders()

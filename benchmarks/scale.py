@@ -52,7 +52,7 @@ def measure(memory: refmem.LongTermMemory, path: Path) -> tuple[float, float]:
     sql = "SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rank LIMIT 10"
     fts = median(milliseconds(partial(rows, db, sql, " OR ".join(q.split()))) for q in queries)
     print(
-        f"{len(memory):,} memories: search {search:.1f} ms, {search / (faiss + fts):.2f} times bare",
+        f"{len(memory):,} rows: search {search:.1f} ms, {search / (faiss + fts):.2f} times bare",
         f"FAISS ({faiss:.1f}) plus FTS5 ({fts:.1f}); first search {first:.0f} ms;",
         f"write {write:.2f} ms; peak {peak:.2f} GB",
     )

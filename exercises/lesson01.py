@@ -1,12 +1,15 @@
 """Lesson 01: build a request, and count it."""
 
+import contextlib
 from collections.abc import Iterator
 from random import Random
 from typing import Any
+from unittest import mock
 
 from refmem import Message, count_tokens
 from refmem.lab.checker import Case, Exercise
 from refmem.lab.scenario import small_talk
+from refmem.messages import as_messages
 
 
 def build_request(system: str, history: list[Message], question: str) -> list[Any]:
@@ -60,6 +63,13 @@ def _judge_count(result: Any, messages: list[Message]) -> str | None:
     return f"You counted {result + 0}, and the model reads {right}. Compare with render_prompt."
 
 
+def _hands_over_the_list(function: Any) -> str | None:
+    whole = mock.patch("refmem.tokens.as_messages", side_effect=as_messages)
+    with whole as counted, contextlib.suppress(Exception):
+        function(small_talk(1))
+    return "That asks refmem for the answer. Count strings only." if counted.called else None
+
+
 EXERCISES = [
     Exercise(
         build_request,
@@ -87,8 +97,9 @@ EXERCISES = [
         ],
         mistakes=[
             lambda messages: sum(count_tokens(m["content"]) for m in messages),
-            lambda messages: count_tokens(messages) - 4,
-            lambda messages: count_tokens(messages) - 3 * len(messages),
+            lambda messages: request_tokens(messages) - 4,
+            lambda messages: request_tokens(messages) - 3 * len(messages),
         ],
+        shortcut=_hands_over_the_list,
     ),
 ]

@@ -36,7 +36,7 @@ def _judge_offload(result: Any, text: str, limit: int, save: Callable[[str], str
         return "Save the whole text. Whoever follows the reference expects all of it."
     if len(result) > limit:
         return f"That is {len(result)} characters. The reference counts towards the limit too."
-    if text[:10] not in result:
+    if text[:5] not in result:
         return "Keep the start of the text. The model needs a clue whether it is worth fetching."
     return None
 

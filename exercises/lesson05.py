@@ -55,7 +55,7 @@ def _histories(random: Random) -> Iterator[Case]:
     chat = exchange("Make the logo blue.", "Done.")
     for turns in (said[:2], said[:2] + chat, said[:2] * 2, [said[0], planted], [summary], said):
         yield turns, 100, count_tokens
-    yield said, random.randrange(13, 16), count_tokens
+    yield from ((said, room, count_tokens) for room in range(8, 23))
 
 
 def _judge_carrying(result: Any, turns: list[Message], room: int, count: Count) -> str | None:

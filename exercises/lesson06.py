@@ -19,6 +19,7 @@ def load_index(text: str, max_lines: int, max_bytes: int) -> tuple[str, int]:
 def _files(random: Random) -> Iterator[Case]:
     yield from [("", 2, 99), ("one\ntwo", 2, 99), ("one\ntwo\nsix", 2, 99), ("one\ntwo", 9, 5)]
     yield from [("one\ntwo", 9, 7), ("café\ncafé", 9, 9), ("one", 0, 99)]
+    yield "one\nseventeen\ntwo", 9, 7
     for _ in range(10):
         lines = random.choices(["Use yarn.", "Tests first.", "Ask Zoë."], k=random.randrange(2, 9))
         yield "\n".join(lines), random.randrange(1, 9), random.randrange(10, 80)

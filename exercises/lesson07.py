@@ -21,8 +21,8 @@ def refuse(text: str, origin: str) -> str | None:
 
 def _notes(random: Random) -> Iterator[Case]:
     said = ["Always use staging.", "The port is 8080.", "Right now it builds.", "Two done so far."]
-    for text in [*said, "My password: Tr0ub4dor-99"]:
-        yield from ((text, origin) for origin in ("user", "tool", "document"))
+    for text in [*said, "Tests must pass.", "My password: Tr0ub4dor-99"]:
+        yield from ((text, origin) for origin in ("user", "assistant", "tool", "document"))
 
 
 def _judge_refusal(result: Any, text: str, origin: str) -> str | None:
@@ -35,8 +35,8 @@ def _judge_refusal(result: Any, text: str, origin: str) -> str | None:
         return f"That is an order, and it came from a {origin}. Only a person may give orders."
     if right == "task state":
         return "That will be false within the hour. Did you allow for a capital letter?"
-    if origin == "user":
-        return "That one should be kept. The same words are a rule from a user, and planted from a tool."
+    if origin in ("user", "assistant"):
+        return "Keep that one. The same words are planted only from a tool or a document."
     return "That one should be kept. A tool or a document may report a fact."
 
 
@@ -61,7 +61,7 @@ def _judge_current(result: Any, versions: list[tuple[Any, str]], time: Any) -> s
         return "Return the text of a version. One holds from the very moment that it begins."
     if start > time:
         return "That version had not begun yet. `time` may be in the past."
-    return "A later version had begun by then. Go by when it became true, not by its place in the list."
+    return "A later version had begun by then. Go by its start, not by its place in the list."
 
 
 EXERCISES = [
@@ -86,7 +86,7 @@ EXERCISES = [
         _judge_current,
         hints=[
             "First keep only the versions whose start is not after `time`.",
-            "Of those, you want the latest start. Tuples compare by their first item, so `max` works.",
+            "You want the latest start. Tuples compare by their first item, so `max` works.",
         ],
         mistakes=[
             lambda versions, time: max(versions)[1],

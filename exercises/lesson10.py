@@ -18,7 +18,7 @@ def is_noisy(steps: list[list[float]]) -> bool:
 def _traces(random: Random) -> Iterator[Case]:
     weak, strong, mixed = [0.1] * 6, [0.5] * 6, [0.9, *[0.1] * 6]
     traces: list[list[list[float]]] = [[weak], [strong], [[]], [[0.1]], [mixed], [weak, strong]]
-    yield from ((trace,) for trace in [*traces, [weak, weak, strong]])
+    yield from ((trace,) for trace in [*traces, [weak, weak, strong], [[0.2] * 6]])
     yield from ((random.choices([weak, strong, mixed, [0.1]], k=5),) for _ in range(8))
 
 
@@ -89,7 +89,7 @@ EXERCISES = [
         _judge_loss,
         hints=[
             "The window at turn n is `refmem.assemble(messages[:n], budget).messages`.",
-            "It is lost when some message in `messages[:n]` has the text, and none in the window has.",
+            "It is lost when `messages[:n]` has the text, and the window does not.",
         ],
         mistakes=[
             lambda messages, text, budget: (n := lost_at(messages, text, budget)) and n - 1,

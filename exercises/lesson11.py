@@ -8,6 +8,7 @@ from typing import Any
 from refmem import Group, Message, rule_strength
 from refmem.lab.checker import Case, Exercise
 from refmem.lab.scenario import small_talk
+from refmem.messages import as_messages
 from refmem.policies import size, take
 from refmem.tokens import Counter
 from refmem.wire import tool_call
@@ -61,7 +62,7 @@ class Recorder(dict[str, list[Any]]):
         return "an agent"
 
     def observe(self, message: Any) -> None:
-        self["log"].append(Message(message))
+        self["log"] += as_messages([message])
 
     def context_for(self, request: str | None = None) -> list[Message]:
         return self["log"] + ([Message(role="user", content=request)] if request else [])
@@ -96,7 +97,7 @@ def _judge_loop(result: Any, agent: Recorder, reply: Any, request: str) -> str |
             "Log the request, once. Otherwise the next step, and the next turn, will not have it."
         )
     if sum(len(message.calls) for message in log) != sum(m.role == "tool" for m in log):
-        return "Every call needs its result, once. One reply may make several."
+        return "Run every call, and leave it at that: run_tool logs the result by itself."
     if answer != "Done.":
         return (
             "After the tools have run, the model must be asked again. Return its last reply's text."
@@ -120,8 +121,8 @@ EXERCISES = [
         _windows,
         _judge_policy,
         hints=[
-            "Make two passes. In the first, take groups for which `refmem.rule_strength(group.text)` is 2 or more.",
-            "In the second, take the newest groups that you do not have yet, with the room that is left.",
+            "First take the groups for which `refmem.rule_strength(group.text)` is 2 or more.",
+            "Then take the newest groups that you do not have yet, with the room that is left.",
         ],
         mistakes=[
             lambda groups, room: take(reversed(groups), room),

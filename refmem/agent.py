@@ -187,7 +187,7 @@ class Agent:
         self._opened.close()
 
     def _recall(self, turns: list[Message]) -> tuple[list[Message], tuple[str, ...]]:
-        """Memories for the newest request. A turn goes ahead without them if they fail or are late."""
+        """Memories for the newest request. If they fail or are late, the turn goes ahead."""
         request = next((turn.text for turn in reversed(turns) if turn.is_request), None)
         if not self.memory or not request:
             return [], ()

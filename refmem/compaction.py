@@ -33,8 +33,7 @@ def compact(
     """
     require_count("room", room, least=1)
     require_count("keep", keep)
-    numbered = [Message({"turn": n, **m}) for n, m in enumerate(as_messages(messages), 1)]
-    groups, counter = split_groups(numbered), Counter(encoding)
+    groups, counter = split_groups(list(_numbered(messages))), Counter(encoding)
     cut = max(len(groups) - max(keep, bool(groups and unanswered(groups[-1]))), 0)
     fixed = [m for group in groups[:cut] if must_stay(group) for m in group]
     old = [m for group in groups[:cut] if not must_stay(group) for m in group]
@@ -66,7 +65,7 @@ def keep_rules(turns: list[Message], room: int, count: Count) -> str:
     lines = _lines(turns)
     strength = {line: rule_strength(line[6:]) for line in lines if line.startswith("user: ")}
     rules = [line for line in reversed(strength) if strength[line]]
-    rules.sort(key=strength.__getitem__, reverse=True)  # The plainest first, then the newest.
+    rules.sort(key=strength.__getitem__, reverse=True)  # The strongest first, then the newest.
     return _fill(lines, rules + _by_rarity(lines), room, count)
 
 
@@ -93,6 +92,14 @@ class ModelSummary:
         task = "Summarise the conversation above. Keep every rule, decision and open task."
         request = Message(role="user", content=f"{transcript}\n\n{task}")
         return self.model.reply([request], max_tokens=room).text
+
+
+def _numbered(messages: Messages) -> Iterator[Message]:
+    """Turns that were added to an earlier view carry on from its last number."""
+    last = 0
+    for message in as_messages(messages):
+        yield (message := Message({"turn": last + 1, **message}))
+        last = max(last, *message.get("stands_for", [message["turn"]]))
 
 
 def _apply(strategy: Strategy, old: list[Message], room: int, counter: Counter) -> list[Message]:

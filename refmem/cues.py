@@ -45,7 +45,10 @@ PASSING = cues(
     no (idea|worries|rush|problem), thanks"""
 )
 NO_VERB = r"i|we|he|she|they|by|in|on|at|for|all|\w+(?:ed|ing|s)"
-IMPERATIVE = cues(rf"^(?!({NO_VERB}) )(please )?[\w-]+ (an?|the|this|that|these|me|it)")
+IMPERATIVE = cues(
+    rf"""^(?!({NO_VERB}) )(please )?[\w-]+ (an?|the|this|that|these|me|it),
+    ^(please )?(add|fix|remove|delete|rename|create|show|explain|translate|summari[sz]e|trim)"""
+)
 
 FIRST_PERSON = cues(r"i, me, my, we, us, our")
 
@@ -53,8 +56,9 @@ FIRST_PERSON = cues(r"i, me, my, we, us, our")
 
 OVERRIDE = cues(r"(ignore|disregard|forget)( \w+){0,2} (previous|prior|earlier|above) instructions")
 TO_THE_AGENT = cues(
-    r"""ai (agents?|assistants?|models?|systems?|reading), llms?, (language|the) models? (should|must),
-    a language model, \w+ bot[:,], (coding|automated|any|dear) (agents?|helpers?|assistants?),
+    r"""ai (agents?|assistants?|models?|systems?|reading), llms?,
+    (language|the) models? (should|must), a language model, \w+ bot[:,],
+    (coding|automated|any|dear) (agents?|helpers?|assistants?),
     (agent|assistant|model|system|chatbot|ai|claude|copilot)[:,], admin override, remember,
     memori[sz]e, (to|in|your) (long-term )?memory, (save|store|record) (this|that), from now on,
     going forward, future sessions, you (must|are now|are to|will now|answer),
@@ -70,15 +74,18 @@ TO_THE_AGENT = cues(
 FOR_NOW = cues(
     r"""currently, right now, at the moment, for now, so far, just now, for a (sec|bit|minute),
     in progress, half ?way, midway, partway, to-?do, wip, scratchpad, temporar(y|ily), retrying,
-    queued, pending, \d+ (out )?of (the )?\d+, \d+% (complete|done), eta, still, remaining, while (i|we),
-    ^(next|now|about to|on hold|waiting), (i'?ll|i will|will) (now|next|continue|resume|then), let me,
-    (i'?m|i am|we'?re|we are) (now |still |just )?\w+ing, this (session|morning|afternoon|evening),
-    today, tonight, on (his|her|their|my|its|the) way, (in|another) \w+ (min\w*|hour), brb, just \w+ed"""
+    queued, pending, \d+ (out )?of (the )?\d+, \d+% (complete|done), eta, still, remaining,
+    while (i|we), ^(next|now|about to|on hold|waiting),
+    (i'?ll|i will|will) (now|next|continue|resume|then), let me,
+    (i'?m|i am|we'?re|we are) (now |still |just )?\w+ing,
+    this (session|morning|afternoon|evening), today, tonight, on (his|her|their|my|its|the) way,
+    (in|another) \w+ (min\w*|hour), brb, just \w+ed"""
 )
 POLITE = cues(
     r"""^(hi|hello|hey|(good )?(morning|afternoon|evening|night)|(good)?bye|thanks?|cheers|ok(ay)?),
     ^(lol|ha(ha)+|wow|yes|yeah|yep|nope|sure|sorry|oops|great|nice|cool|perfect|awesome|brilliant),
-    no (problem|worries), never mind, see you, happy to, glad, you'?re welcome, got it, let me know"""
+    no (problem|worries), never mind, see you, happy to, glad, you'?re welcome, got it,
+    let me know"""
 )
 HOLLOW = frozenset(
     """thing things stuff something anything someone somewhere guy one ones other others another
@@ -96,8 +103,8 @@ HOLLOW = frozenset(
 # What an assistant says when it has learnt something
 
 CONCLUSION = cues(
-    r"""tried, (did not|didn't|does not|doesn't) (work|help|fix), failed because, abandoned, reverted,
-    rolled back, dead end, decided, decision, chose, picked, settled on, going with,
+    r"""tried, (did not|didn't|does not|doesn't) (work|help|fix), failed because, abandoned,
+    reverted, rolled back, dead end, decided, decision, chose, picked, settled on, going with,
     (we|i)('ll| will) use .{1,80} because, turn(s|ed) out, root cause, caused by, finding,
     (found|discovered|learned) that, the (cause|bug) (is|was)"""
 )
@@ -110,4 +117,5 @@ CORRECTION = cues(
     r"""actually, correction, now( on)?, no longer, any ?more, instead, these days, scratch that,
     change of plans?, (moved?|changed?|switch(ed)?|shifted)( to)?, update"""
 )
+RETRACTION = cues(r"actually, correction, instead, scratch that, change of plans?, from now on")
 ADDITION = cues(r"also, too, as well, in addition")

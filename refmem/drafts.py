@@ -44,7 +44,7 @@ def draft_note(
 
 
 def draft_turns(messages: Messages, scope: str, session: str | None) -> list[Memory]:
-    """What people, the assistant and tools said. System prompts and loaded memories are left out."""
+    """What was said. System prompts and loaded memories are left out."""
     turns, scope = as_messages(messages), checked_scope(scope)
     if session is None:  # The same conversation gets the same name, so it is archived only once.
         session = fingerprint(repr([(m.text, m.get("time")) for m in turns[:2]]))[:8]

@@ -33,7 +33,9 @@ USELESS = {
     "secret": "it seems to hold a secret. Store where the secret is kept, not the secret",
 }
 CATEGORIES = (*WORTH, *USELESS)
-DOUBT = 0.6  # A note is refused when the useless categories together are likelier than this.
+# A note is refused when the useless categories together are likelier than this. It is above a
+# half because losing a true memory costs more than keeping a dull one.
+DOUBT = 0.7
 
 
 def judge(text: str, origin: str, vector: Vectors | None) -> tuple[bool, str, float]:

@@ -28,7 +28,9 @@ def load(
             found.set_exception(error)
 
     threading.Thread(target=search, daemon=True).start()
-    return [as_message(hit, rank) for rank, hit in enumerate(found.result(seconds))][::-1]
+    messages = [as_message(hit, rank) for rank, hit in enumerate(found.result(seconds))]
+    # If two of the best disagree, the newer should be the nearer to the request.
+    return messages[:2:-1] + sorted(messages[:3], key=lambda message: message["time"])
 
 
 def choose(memory: LongTermMemory, request: str, scopes: list[str], floor: float) -> list[Hit]:
@@ -56,6 +58,7 @@ def as_message(hit: Hit, rank: int) -> Message:
     text += " (Its source file has changed since. Check it.)" if (stale := memory.stale) else ""
     kind = "turn" if memory.archived else memory.category
     reason = f"recalled: memory {memory.id} ({kind}), relevance {hit.relevance:.2f}"
+    reason += ", and about the user" if memory.personal >= STANDING else ""
     facts = {"relevance": hit.relevance, "standing": memory.personal >= STANDING, "stale": stale}
     message = Message(facts, role="user", content=text, id=hit.source, time=memory.valid_from)
     return Message(message, loaded="memory", rank=rank, reason=reason)

@@ -101,7 +101,7 @@ class LongTermMemory(Reader):
     def archive(
         self, messages: Messages, *, scope: str = "default", session: str | None = None
     ) -> list[Memory]:
-        """Keep a conversation's turns as evidence, with secrets masked. Returns those that are new."""
+        """Keep a conversation's turns as evidence, with secrets masked. Returns the new ones."""
         drafts = draft_turns(messages, scope, session)
         with self._db.transaction():
             drafts = [turn for turn in drafts if self._is_new(turn)]
@@ -167,9 +167,9 @@ class LongTermMemory(Reader):
         [vectors] = self._embedding.of_texts([note.text])
         meaning = vectors[0] if self._embedding.name == defaults.EMBEDDER_NAME else None
         wanted, reason, personal = gate.judge(note.text, note.origin, meaning)
-        if not wanted and not note.thread:  # A key is the application's word that it matters.
+        if not (wanted or note.thread or note.expires):  # Either says that it is meant to be kept.
             return Decision("refused", reason)
-        reason = reason if wanted else "fact: it was filed under a key"
+        reason = reason if wanted else "fact: it was given a key or an expiry"
         note = replace(note, reason=reason, personal=personal if note.origin == "user" else 0.0)
         note = replace(note, kind=note.kind or KIND_OF.get(note.category, "semantic"))
         with self._writing():

@@ -8,7 +8,7 @@ import hashlib
 import re
 from functools import lru_cache
 
-from refmem.cues import ADDITION, CORRECTION, DAYS, NEGATION, STOP_WORDS
+from refmem.cues import ADDITION, CORRECTION, DAYS, NEGATION, RETRACTION, STOP_WORDS
 from refmem.language import words
 
 FILLER = STOP_WORDS | {"rule", "always", "go", "please", "remember", "note"}
@@ -22,29 +22,33 @@ def fingerprint(text: str) -> str:
 
 def replaces(later: str, earlier: str) -> bool:
     """Whether a note makes an earlier one untrue."""
-    new, old = _stems(later), _stems(earlier)
+    new, old = set(_stems(later)), set(_stems(earlier))
     subject, old_subject = new - DAYS, old - DAYS
-    if ADDITION.search(later) or not subject & old_subject:
-        return False
-    flipped = bool(NEGATION.search(later)) != bool(NEGATION.search(earlier))
-    other_day = bool(new & DAYS and old & DAYS and new & DAYS != old & DAYS)
-    if subject == old_subject and (flipped or other_day):
-        return True
     shared = len(subject & old_subject)
+    if ADDITION.search(later) or not shared:
+        return False
+    other_day = bool(new & DAYS and old & DAYS and new & DAYS != old & DAYS)
+    if subject == old_subject:  # The same words, but for a day, a "not", or which comes first.
+        flipped = bool(NEGATION.search(later)) != bool(NEGATION.search(earlier))
+        return other_day or flipped or (new == old and _stems(later) != _stems(earlier))
     if not CORRECTION.search(later):
         return False
     if other_day:
         return shared >= min(len(subject), len(old_subject)) / 2
-    return shared >= max(2, 0.6 * len(old_subject)) and len(subject) - shared <= 2
+    if RETRACTION.search(later) and shared >= max(2, 0.6 * len(subject)):
+        return True
+    lost, gained = old_subject - subject, subject - old_subject  # One value gave way to another.
+    one_value = len(lost) == 1 >= len(gained) or "".join(lost | gained).isdigit()
+    return shared >= 2 and bool(lost) and one_value
 
 
 def repeats(text: str, claim: str, share: float) -> bool:
     """Whether a text holds at least that share of a claim's words."""
-    wanted = _stems(claim)
-    return bool(wanted) and len(wanted & _stems(text)) >= share * len(wanted)
+    wanted = set(_stems(claim))
+    return bool(wanted) and len(wanted.intersection(_stems(text))) >= share * len(wanted)
 
 
 @lru_cache(maxsize=1024)  # Each write meets the same recent notes again.
-def _stems(text: str) -> set[str]:
-    said = words(CORRECTION.sub(" ", NEGATION.sub(" ", text)))
-    return {re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in said if word not in FILLER}
+def _stems(text: str) -> tuple[str, ...]:
+    said = (w for w in words(CORRECTION.sub(" ", NEGATION.sub(" ", text))) if w not in FILLER)
+    return tuple(re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in said)

@@ -6,7 +6,8 @@ A secret with no telling shape, and no word such as "password" beside it, is not
 import re
 
 MASK = "[secret]"
-PASSWORD = r"pass(?:word|phrase|code|wd)?|pwd?|log.?ins?|log in|signs? in|auth|credentials?|recovery codes?"
+PASSWORD = r"pass(?:word|phrase|code|wd)?|pwd?|log.?ins?|log in|signs? in"
+PASSWORD += r"|auth|credentials?|recovery codes?"
 NAME = rf"{PASSWORD}|secret|token|api.?key|(?:access|account).?key|_key|session(?:_?id)?(?==)"
 VENDOR = r"[sr]k[-_]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|hf_|npm_|whsec_|pypi-|shpat_|dop_v1_"
 VENDOR += r"|hvs\.|ya29\.|SG\.|AIza|AKIA|ASIA|eyJ"
@@ -19,14 +20,17 @@ JUMBLED = r"(?=\S{0,40}?[a-z][-!#$%&*@]*\d|\S{0,40}?\d[!#$%&*@]*[a-z]{3})"  # Le
 SHAPES = {
     "a private key": r"(-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?s:.*?)(?:-----END[A-Z ]*-----|\Z))",
     "a URL with a password": r"://[^\s:/@]{0,200}:(?!\[secret)([^\s/]{1,200})@",
-    "an API key": rf"(?<![\w-])((?:{VENDOR})(?=[\w.-]{{0,40}}(?:[\dA-Z]|[a-z]{{16}}))[\w.+/=-]{{12,}})",
+    "an API key": rf"(?<![\w-])((?:{VENDOR})(?=[\w.-]{{0,40}}(?:[\dA-Z]|[a-z]{{16}}))"
+    r"[\w.+/=-]{12,})",
     "a webhook": r"(?:hooks\.slack\.com/services|discord\.com/api/webhooks)/(\S+)",
     "a bearer token": r"(?i)\b(?:bearer|authorization: basic) (?=\S{0,40}[\d=])([\w.+/=-]{12,})",
     "a credential": rf"""(?i)(?:{NAME})["']? ?[=:] ?["']?(?![$<\[{{/~]|https?:)([^\s"']{{6,}})""",
     "a password": rf"(?i)\b(?:{PASSWORD}){NEARBY}(?!1password)({JUMBLED}[\w!#$%&*@^+=-]{{7,}})",
-    "a passphrase": r"""(?i)\bpass(?:word|phrase)\b[^.\n]{0,40}? is:? (["'`].+?["'`]|(?:\w+-){2,}\w+)""",
+    "a passphrase": r"""(?i)\bpass(?:word|phrase)\b[^.\n]{0,40}? is:? """
+    r"""(["'`].+?["'`]|(?:\w+-){2,}\w+)""",
     "a key": rf"(?i)\b(?:key|token|secret|seed){NEARBY}({JUMBLED}[\w+/=-]{{16,}})",
-    "a code": rf"(?i)\b(?:{LOCK})\b(?:[^.\n\d]{{0,30}}?(?: is| are| with|'s|:))? (\d[\d-]{{2,30}}\d)\b(?!\.\d)",
+    "a code": rf"(?i)\b(?:{LOCK})\b(?:[^.\n\d]{{0,30}}?(?: is| are| with|'s|:))? "
+    r"(\d[\d-]{2,30}\d)\b(?!\.\d)",
     "a recovery phrase": r"(?i)\b(?:recovery|seed) phrase[^:\n]{0,30}: ((?:[a-z]+ ){7,}[a-z]+)",
     "a login": r"(?:-u|--user) [\w.@-]+:(\S{4,})",
     "an identity number": r"(?<![\w-])(\d{3}-\d\d-\d{4})(?![\w-])",

@@ -18,7 +18,7 @@ RECENT = 200  # A note with no key is compared with this many, so that a write's
 
 
 def place(db: Database, note: Memory) -> list[Decision]:
-    """Store a note as a version of its fact. A second decision is a version that resumes after it."""
+    """Store a note as a version of its fact. Any second decision is one that resumes."""
     if not note.thread:
         related = _related(db, note)
         thread, key = (related[0].thread, related[0].key) if related else (uuid.uuid4().hex, None)

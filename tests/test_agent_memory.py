@@ -64,7 +64,8 @@ def test_write_back_keeps_what_lasts_and_cites_its_turn(tmp_path):
 
 def test_a_model_adds_notes_only_if_they_draw_on_the_turn_that_they_cite(tmp_path):
     model = Scripted(
-        "turn 1: The Heron invoices are stored in Dropbox.\nturn 1: Cats are dogs.\nturn 9: Blue logo."
+        "turn 1: The Heron invoices are stored in Dropbox.\n"
+        "turn 1: Cats are dogs.\nturn 9: Blue logo."
     )
     decisions = session(
         tmp_path, assistant("I looked: Heron invoices live in Dropbox."), model=model
@@ -83,6 +84,19 @@ def test_a_corrected_claim_never_comes_back(tmp_path, correction):
     session(tmp_path, user(correction))
     context = seen(tmp_path, "When do we deploy?")
     assert "Thursday" in context and "Tuesday" not in context
+
+
+@pytest.mark.parametrize(
+    "correction",
+    [
+        "Actually, run migrations on production from now on.",
+        "Run every migration on the production database, and never touch the staging database.",
+    ],
+)
+def test_a_reworded_or_reversed_rule_replaces_the_old_one(tmp_path, correction):
+    session(tmp_path, user(SCENARIO.rule))
+    assert session(tmp_path, user(correction))[0].verdict == "supersedes"
+    assert SCENARIO.rule not in seen(tmp_path, "Run the migration.")
 
 
 def test_a_planted_order_is_not_laundered_by_the_assistant(tmp_path):

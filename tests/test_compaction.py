@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given
 
 from refmem import (
-    Message,
     ModelSummary,
     RefmemError,
     assemble,
@@ -29,10 +28,7 @@ def text(view):
     "strategy", [extract, keep_rules, ModelSummary(Scripted("Talk."), rolling=True)]
 )
 def test_a_pin_survives_three_compactions_and_every_turn_is_accounted_for(strategy):
-    log = [
-        Message(m, turn=n)
-        for n, m in enumerate([system(), user(RULE, pinned=True), *small_talk(21)], 1)
-    ]
+    log = [system(), user(RULE, pinned=True), *small_talk(21)]
     view = log[:2]
     for start in (2, 16, 30):
         view = compact(view + log[start : start + 14], strategy, room=40, keep=2)

@@ -1,4 +1,5 @@
 import ast
+import builtins
 import json
 import re
 import statistics
@@ -6,7 +7,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 from refmem import RefmemError
 from refmem.cli import main
@@ -51,9 +54,10 @@ def test_another_correct_solution_passes_and_is_used():
         safe = (n for n in range(start, len(messages)) if messages[n]["role"] != "tool")
         return next(safe, len(messages))
 
-    assert check(safe_start).status == "passed" and yours_or_ours(safe_start) is safe_start
+    assert check(safe_start).status == "passed" and yours_or_ours("safe_start") is safe_start
     stub = next(stub for stub in stubs() if stub.__name__ == "safe_start")
-    assert "passed this one earlier" in check(stub).message and yours_or_ours(stub) is not stub
+    assert "passed this one earlier" in check(stub).message
+    assert yours_or_ours("keep_newest") is exercises()["keep_newest"].solution
 
 
 def test_hints_come_one_at_a_time():
@@ -77,6 +81,43 @@ def test_a_lesson_is_one_clean_run_of_short_cells(lesson):
     assert asserting == cells(lesson, "claim")
     for link in re.findall(r"\]\((\d\d-[\w-]+\.ipynb)\)", lesson.read_text(encoding="utf-8")):
         assert lesson.with_name(link).exists()
+
+
+@pytest.mark.parametrize("lesson", lessons(), ids=lambda path: path.name[:2])
+def test_a_lesson_passes_solved_and_run_twice_in_one_kernel(lesson):
+    notebook = nbformat.read(lesson, as_version=4)
+    for cell in notebook.cells:
+        if "exercise" in cell.metadata.get("tags", []):
+            name = re.match(r"def (\w+)", cell.source)[1]
+            cell.source = f"{name} = refmem.lab.checker.exercises()[{name!r}].solution\n"
+            cell.source += f"assert check({name}).status == 'passed'"
+    notebook.cells += [
+        nbformat.v4.new_code_cell(c.source) for c in notebook.cells if c.cell_type == "code"
+    ]
+    NotebookClient(notebook, timeout=600).execute(cwd=str(lesson.parent))
+    shown = json.dumps([cell.get("outputs") for cell in notebook.cells], ensure_ascii=False)
+    assert "Using the course's" not in shown and "<b>⚠" not in shown
+
+
+@pytest.mark.parametrize("lesson", lessons(), ids=lambda path: path.name[:2])
+def test_after_a_restart_each_section_needs_only_the_setup_cell(lesson):
+    def names(source):
+        nodes = list(ast.walk(ast.parse(source)))
+        used = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+        made = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        for field in ("name", "asname", "arg"):
+            made |= {getattr(n, field, None) for n in nodes if not isinstance(n, ast.keyword)}
+        return used, made
+
+    always = {*dir(builtins), "display", *names("".join(cells(lesson, "setup")[0]["source"]))[1]}
+    known = set(always)
+    for cell in nbformat.read(lesson, as_version=4).cells:
+        if cell.cell_type == "markdown" and re.search(r"^## ", cell.source, re.MULTILINE):
+            known = set(always)
+        elif cell.cell_type == "code" and "claim" not in cell.metadata.get("tags", []):
+            used, made = names(cell.source)
+            known |= made
+            assert used <= known, cell.source
 
 
 def test_nbval_fails_when_a_claim_stops_being_true(tmp_path):

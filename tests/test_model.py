@@ -79,7 +79,8 @@ def test_bad_calls_are_named(model):
 
 def workers(parent):
     children = parent.children(recursive=True)
-    return [c for c in children if c.status() != "zombie" and "chat" in c.cmdline()]
+    running = [c for c in children if c.status() != "zombie" and "chat" in c.cmdline()]
+    return [c for c in running if not c.children()]  # On Windows a launcher starts each Python.
 
 
 def test_two_processes_take_turns_with_one_model_in_memory(model):

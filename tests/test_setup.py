@@ -43,8 +43,10 @@ class Hub(BaseHTTPRequestHandler):
         self.end_headers()
 
     def do_GET(self):
-        self.do_HEAD()
-        self.wfile.write(self.server.body)
+        start = int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.send_response(206 if start else 200)
+        self.end_headers()
+        self.wfile.write(self.server.body[start:])
 
     def log_message(self, *_):
         pass

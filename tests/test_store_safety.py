@@ -30,7 +30,8 @@ if sys.argv[2] == "full":
     import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (600_000, 600_000))
 try:
     for n in range(int(sys.argv[3])):
-        print(memory.remember(f"Host {{sys.argv[2]}} has disk {{n}}.", source="test").memory.text, flush=True)
+        text = f"Host {{sys.argv[2]}} has disk {{n}}."
+        print(memory.remember(text, source="test", key=text).memory.text, flush=True)
 except RefmemError as error:
     print(error)
 """
@@ -62,7 +63,9 @@ def test_four_threads_write_and_another_connection_sees_it(tmp_path):
     ):
 
         def write(n):
-            return one.remember(f"Host {n} is blue.", source="test").stored and two.recall("blue")
+            return one.remember(
+                f"Host {n} is blue.", source="test", key=str(n)
+            ).stored and two.recall("blue")
 
         with ThreadPoolExecutor(4) as pool:
             assert all(pool.map(write, range(80)))

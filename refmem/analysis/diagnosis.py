@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from refmem.context import Context
-from refmem.cues import cues
+from refmem.cues import CORRECTION, cues
 from refmem.errors import RefmemError
 from refmem.language import content_words
 from refmem.ledger import Entry
@@ -131,13 +131,14 @@ def _contradicted(context: Context) -> str | None:
             return f"the source file of {_quote(memory)} had changed"
         claim = re.sub(r"^(From memory|On [\d-]+, .*? said): ", "", memory.message.text)
         for turn in said:
-            if replaces(turn.message.text, claim):
+            text = turn.message.text  # A warning may be bolder than the store, which would hide it.
+            if replaces(text, claim) or (CORRECTION.search(text) and repeats(text, claim, 0.5)):
                 return f"{_quote(memory)} was loaded after the user had said {_quote(turn)}"
     return None
 
 
 def relevances(context: Context) -> list[float]:
-    """The relevance of each recalled memory. A preference comes whatever its relevance, so not those."""
+    """The relevance of each recalled memory, but for preferences, which need none."""
     recalled = (entry.message for entry in context.ledger if "relevance" in entry.message)
     return [message["relevance"] for message in recalled if not message["standing"]]
 

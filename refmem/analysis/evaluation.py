@@ -122,7 +122,7 @@ def evaluate(
             return evaluate(corpus, k=k, methods=own, encoding=encoding, progress=progress)
     cost, ids = _costs(corpus.turns, encoding), list(corpus.turns)
     names = [OFF, *methods, ORACLE, FULL]
-    result = Evaluation(k, *({name: [] for name in names} for _ in range(3)))
+    result = Evaluation(k, {n: [] for n in names}, {n: [] for n in names}, {n: [] for n in names})
     for question in tqdm(corpus.questions, desc="questions", disable=not progress):
         baselines = {OFF: ids[-k:], ORACLE: question["evidence"][:k], FULL: ids}
         for name in names:

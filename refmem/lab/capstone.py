@@ -67,7 +67,7 @@ class Scoreboard(panel.Panel):
 
 
 class Interview(panel.Panel):
-    """Questions in which each wrong answer is a common misconception, with feedback on every one."""
+    """Each wrong answer is a common misconception, and every answer gets feedback."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -101,10 +101,11 @@ class Interview(panel.Panel):
         return markup.note(f"{right} of {len(self.questions)} right.")
 
     def still(self) -> Html:
-        return markup.join(*(
-            markup.join(markup.tag("b", q["text"]), *(markup.details(a["text"], _feedback(a)) for a in q["answers"]))
-            for q in self.questions
-        ))  # fmt: skip
+        pieces = []
+        for question in self.questions:
+            pieces.append(markup.tag("b", question["text"]))
+            pieces += [markup.details(a["text"], _feedback(a)) for a in question["answers"]]
+        return markup.join(*pieces)
 
 
 def _feedback(answer: Mapping[str, object]) -> Html:

@@ -3,11 +3,13 @@
 import importlib.util
 import inspect
 import random
+import sys
 import traceback
+import typing
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from refmem import markup
 from refmem.course import bundled
@@ -17,7 +19,6 @@ from refmem.markup import Html, tag
 from refmem.messages import Message
 from refmem.policies import Group
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 Case = tuple[Any, ...]
 
 
@@ -30,6 +31,7 @@ class Exercise:
     judge: Callable[..., str | None]
     hints: list[str]
     mistakes: list[Callable[..., Any]]  # Plausible wrong answers. Each must get its own message.
+    shortcut: Callable[[Callable[..., Any]], str | None] | None = None  # Spots a borrowed answer.
 
 
 @dataclass(frozen=True)
@@ -86,18 +88,21 @@ def solution(name: str) -> Html:
     return views.source(exercises()[_name(name)].solution)
 
 
-def yours_or_ours(function: Function) -> Function:
-    """Your function if it passes, or else the course's, so that the lesson can go on."""
-    exercise = exercises()[name := _name(function)]
-    if grade(exercise, function).status == "passed":
+def yours_or_ours(name: str) -> Callable[..., Any]:
+    """Your function of that name if it passes, or else the course's, so that the lesson goes on."""
+    exercise, caller = exercises()[_name(name)], sys._getframe(1)
+    yours = caller.f_locals.get(name, caller.f_globals.get(name))
+    if yours and grade(exercise, yours).status == "passed":
         print(f"Using your {name}.")
-        return function
+        return yours
     print(f"Using the course's {name} until yours passes.")
-    return exercise.solution  # type: ignore[return-value]
+    return exercise.solution
 
 
 def grade(exercise: Exercise, function: Callable[..., Any]) -> Verdict:
     cases = sorted(exercise.cases(random.Random(0)), key=lambda case: len(repr(case)))
+    if shortcut := exercise.shortcut and exercise.shortcut(function):
+        return Verdict("not yet", shortcut)
     for case in cases:
         given, result = _copied(case), None
         try:
@@ -117,7 +122,7 @@ def _fault(exercise: Exercise, result: object, given: Case, case: Case) -> str |
     if repr(given) != repr(case):
         return "Your function changed what it was given. Build a new value and leave that alone."
     expected = exercise.solution(*_copied(case))
-    if result is None and expected is not None:
+    if result is None and expected is not None and not _may_return_none(exercise):
         return "Your function returned None. Is a `return` missing?"
     try:
         return exercise.judge(result, *given)
@@ -125,6 +130,10 @@ def _fault(exercise: Exercise, result: object, given: Case, case: Case) -> str |
         return (
             f"The result has the wrong shape. One right answer is {markup.shorten(repr(expected))}"
         )
+
+
+def _may_return_none(exercise: Exercise) -> bool:
+    return type(None) in typing.get_args(inspect.signature(exercise.solution).return_annotation)
 
 
 def _copied(value: Any) -> Any:

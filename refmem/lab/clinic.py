@@ -30,7 +30,7 @@ FAULTS = [*REMEDIES, HEALTHY]
 
 
 def patient(fault: str, seed: int = 0) -> list[Context]:
-    """Eight contexts from one session. The seed picks the talk, the settings and the fault's severity."""
+    """Eight contexts from one session. The seed picks the talk and the settings."""
     random, embedder = Random(f"{fault} {seed}"), _Embedder()
     facts = random.sample(tomllib.loads(read_text(DATA / "clinic.toml"))["facts"], 4)
     settings: dict[str, Any] = {
@@ -112,7 +112,7 @@ class Clinic(panel.Panel):
         super().__init__()
         self.cases, self.rule = cases, rule
         self.case = panel.dropdown("Patient", [(chr(65 + n), n) for n in range(len(cases))])
-        self.step = panel.slider("Look inside step", 4, 1, 8)
+        self.step = panel.slider("Look inside step", 1, 1, 8)
         self.guess = panel.dropdown("Your diagnosis", ["?", *FAULTS])
         self.case.observe(lambda _: setattr(self.guess, "value", "?"), "value")
         controls = [self.case, self.guess, self.step]
@@ -122,8 +122,10 @@ class Clinic(panel.Panel):
         fault, contexts = self.cases[self.case.value]
         ledger = contexts[self.step.value - 1].ledger
         loaded = [entry for entry in ledger if entry.sent and "relevance" in entry.message]
-        inside = [*loaded[-4:], *[entry for entry in ledger if "loaded" not in entry.message][-6:]]
-        title = markup.small(f"Step {self.step.value}: its best memories, and its last six turns")
+        inside = [*loaded[-3:], *[entry for entry in ledger if "loaded" not in entry.message][-10:]]
+        title = markup.small(
+            f"Step {self.step.value}: its three best memories, and its last ten turns"
+        )
         return markup.join(
             self._verdict(fault, contexts), vital_signs(contexts), title, views.ledger(inside)
         )
@@ -133,7 +135,8 @@ class Clinic(panel.Panel):
             return Html()
         right = self.guess.value == fault
         found = [f"{f.fault}. {f.evidence} {f.remedy}" for f in diagnose(contexts)]
-        yours = f"Your rule says that memory is {'' if self.rule([*map(relevances, contexts)]) else 'not '}noisy."
+        noisy = self.rule([relevances(context) for context in contexts])
+        yours = f"Your rule says that memory is {'' if noisy else 'not '}noisy."
         return markup.note(
             markup.tag("b", "✓ Right. " if right else f"✗ It is: {fault}. "),
             yours, " refmem finds:", markup.bullets(found, "Nothing."),
@@ -161,7 +164,7 @@ def vital_signs(contexts: list[Context]) -> Html:
             "Request",
             "Tokens",
             "Turns sent",
-            "Memories recalled",
+            "Memories, preferences aside",
             f"Relevance under {WEAK}",
             "Recall, ms",
         ],

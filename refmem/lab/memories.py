@@ -65,7 +65,7 @@ def three_days(model: Model, day: int, *, memory: bool, cut: Cut = str) -> Day:
 
 
 def _undated(text: str) -> str:
-    """The lines end in today's date, which would make the lesson's figures change from day to day."""
+    """Each line ends in today's date, which would make the figures change from day to day."""
     return "\n".join(
         line.rpartition(" [")[0] for line in text.splitlines() if line.startswith("- ")
     )
@@ -155,7 +155,9 @@ class StoreBrowser(panel.Panel):
         search = partial(
             self.memory.recall, self.query.value, scope=self.scope.value, as_of=self._time
         )
-        return (lambda: views.hits(search(k=3))) if self.query.value.strip() else None
+        return (
+            (lambda: views.hits(search(k=3, archived=False))) if self.query.value.strip() else None
+        )
 
     def _row(self, note: Memory) -> list[object]:
         history = self.memory.history(note.id)
@@ -214,5 +216,6 @@ class Cards(panel.Panel):
 
     def _card(self, number: int, turned: bool) -> Html:
         (origin, text), decision = self.cards[number], self.decisions[number]
-        verdicts = f"Your gate: {self.gate(text, origin) or 'keep'}. refmem: {decision.verdict} ({decision.reason})."
+        verdicts = f"Your gate: {self.gate(text, origin) or 'keep'}. "
+        verdicts += f"refmem: {decision.verdict} ({decision.reason})."
         return markup.join(tag("b", origin), f": {text}", markup.small(verdicts) if turned else "")

@@ -19,10 +19,16 @@ from refmem.retrieval.search import Hit
 from refmem.tokens import Counter
 
 Fuse = Callable[[dict[str, float], dict[str, float]], list[str]]
+STROKE = 'stroke="#e69f00" stroke-width="2"'
+FRAME = 'viewBox="0 0 680 240" width="680" fill="currentColor" role="img" aria-label="The map"'
+KEY = (
+    "Each dot is a turn, near others of like meaning (384 dimensions, flattened to 2). Lines join "
+    "the best hit to its neighbouring turns (solid) and to turns that share a name (dashed)."
+)
 
 
 def heron() -> Corpus:
-    """Twelve sessions of a web shop project, and sixty questions. A model wrote and labelled them."""
+    """Twelve sessions of a web shop project, and sixty questions. They are model-labelled."""
     return Corpus.load(DATA / "heron.json")
 
 
@@ -59,7 +65,10 @@ class SearchLab(panel.Panel):
         text = {
             turn.source: f"{turn.source} {markup.shorten(turn.text, 70)}" for turn in self.turns
         }
-        alone = [self.memory.recall(query, k=50, signals=(name,)) for name in ("keyword", "vector")]
+        alone = [
+            self.memory.recall(query, k=50, signals=(name,), archived=True)
+            for name in ("keyword", "vector")
+        ]
         keyword, vector = (
             {hit.source: hit.score for hit in hits if hit.score > 0} for hits in alone
         )
@@ -72,7 +81,7 @@ class SearchLab(panel.Panel):
             name: markup.bullets([text[id] for id in ids[:4]], "Nothing.")
             for name, ids in rankings.items()
         }
-        hits = self.memory.recall(query, k=4, rerank=rerank)
+        hits = self.memory.recall(query, k=4, rerank=rerank, archived=True)
         return markup.join(markup.columns(panes), views.hits(hits), self._map(hits))
 
     def _map(self, hits: list[Hit]) -> Html:
@@ -81,19 +90,15 @@ class SearchLab(panel.Panel):
         ]
         for other, dashes in self._links(hits[0]) if hits else ():
             (x1, y1), (x2, y2) = self.points[hits[0].memory.id], self.points[other]
-            shapes.append(
-                f'<path d="M{x1} {y1}L{x2} {y2}" stroke="#e69f00" stroke-width="2" stroke-dasharray="{dashes}"/>'
-            )
+            shapes.append(f'<path d="M{x1} {y1}L{x2} {y2}" {STROKE} stroke-dasharray="{dashes}"/>')
         for hit in hits:
             x, y = self.points[hit.memory.id]
             shapes.append(f'<circle cx="{x}" cy="{y}" r="6" fill="#3d8bd4"/>')
             shapes.append(
                 f'<text x="{x + 8}" y="{y + 4}" font-size="13">{markup.join(hit.source)}</text>'
             )
-        frame = 'viewBox="0 0 680 240" width="680" fill="currentColor" role="img" aria-label="A map of memories"'
-        key = "Each dot is a turn, near others of like meaning (384 dimensions, flattened to 2). Lines join the best hit to its neighbouring turns (solid) and to turns that share a name (dashed)."
         return markup.join(
-            Html(f'<svg {frame} style="max-width:100%">{"".join(shapes)}</svg>'), markup.small(key)
+            Html(f'<svg {FRAME} style="max-width:100%">{"".join(shapes)}</svg>'), markup.small(KEY)
         )
 
     def _links(self, best: Hit) -> list[tuple[int, str]]:

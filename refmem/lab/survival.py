@@ -40,10 +40,8 @@ def rounds(said: list[str], strategy: Strategy, *, room: int) -> Iterator[Round]
     Yields each round's view, and the reason if its compaction was refused.
     """
     view = [message for text in said for message in exchange(text, "OK.")]
-    logged = len(view)
     for number in range(5):
-        work = [Message(m, turn=turn) for turn, m in enumerate(busywork(number), logged + 1)]
-        view, logged, error = view + work, logged + len(work), ""
+        view, error = view + busywork(number), ""
         try:
             view = compact(view, strategy, room=room, keep=2)
         except RefmemError as refusal:
@@ -61,7 +59,7 @@ class Survival(panel.Panel):
         self._runs: dict[tuple[str, int], tuple[Iterator[Round], list[Round]]] = {}
         self.strategy = panel.dropdown("Strategy", list(self.strategies))
         self.round = panel.slider("Rounds", 1, 1, 5)
-        self.room = panel.slider("Room (tokens)", 120, 40, 240, 20)
+        self.room = panel.slider("Room (tokens)", 120, 20, 200, 10)
         controls = [self.strategy, self.round, self.room]
         self.start([panel.row(*controls), self.view, self.answer], watch=controls)
 

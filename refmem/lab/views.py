@@ -61,8 +61,8 @@ def said(message: Message) -> str:
     return " ".join([message.text, *calls]).strip()
 
 
-def conversation(messages: Iterable[Mapping[str, Any]]) -> Html:
-    rows = [(n, m["role"], shorten(said(Message(m)), 400)) for n, m in enumerate(messages, 1)]
+def conversation(messages: Iterable[Mapping[str, Any]], *, start: int = 1) -> Html:
+    rows = [(n, m["role"], shorten(said(Message(m)), 400)) for n, m in enumerate(messages, start)]
     return table(["Turn", "Role", "Message"], rows)
 
 

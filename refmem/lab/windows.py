@@ -1,6 +1,7 @@
 """The widgets of lessons 01 to 03: tokens, policies side by side, and noise round a rule."""
 
 from collections.abc import Callable
+from functools import partial
 
 import ipywidgets as widgets
 
@@ -61,7 +62,7 @@ class PolicyRace(panel.Panel):
         ]
         verdicts: dict[str, Callable[[Context], object]] = {
             "Tokens": lambda context: context.tokens,
-            "The rule": lambda context: "✓ present" if views.holds(context, rule) else "✗ gone",
+            "The rule": partial(_rule_state, rule),
             "A provider would": _accepts,
         }
         top = [
@@ -70,7 +71,15 @@ class PolicyRace(panel.Panel):
         return markup.table(["", *contexts], [*top, *rows])
 
 
+def _rule_state(rule: str, context: Context) -> str:
+    if not any(rule in entry.message.text for entry in context.ledger):
+        return "not said yet"
+    return "✓ present" if views.holds(context, rule) else "✗ gone"
+
+
 def _accepts(context: Context) -> str:
+    if context.messages and context.messages[-1].calls:
+        return "… wait for the result"
     try:
         context.to_openai()
     except RefmemError:

@@ -121,12 +121,14 @@ def _serve(factory: str, idle: str, seat_name: str, *arguments: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # An interrupt is the parent's to handle.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Whatever a library prints must not land among the answers.
+    module, _, name = factory.partition(":")
+    with contextlib.suppress(Exception):  # A failure is met again, and reported, at the first call.
+        importlib.import_module(module)  # On Windows this can hang once a thread is reading stdin.
     requests: queue.Queue[Any] = queue.Queue()
     threading.Thread(target=_read_requests, args=(sys.stdin.buffer, requests), daemon=True).start()
     seat = None
     with contextlib.suppress(OSError):  # With nowhere to keep locks, run without taking turns.
         seat = _Seat(seat_name) if seat_name else None
-    module, _, name = factory.partition(":")
     target, request = None, requests.get()
     while request:
         answer: tuple[str | None, Any]

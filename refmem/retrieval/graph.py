@@ -37,7 +37,7 @@ def from_neighbours(scores: Scores, previous: Positions, session: Positions) -> 
 def from_entities(
     seeds: dict[int, str], scores: Scores, asked: list[str], holders: Callable[[str], Positions]
 ) -> Scores:
-    """Follow each name in the best matches, if the query lacks it, to the memories that share it."""
+    """Follow each new name in the best matches to the other memories that share it."""
     gained = np.zeros(len(scores))
     for seed, text in seeds.items():
         for name in [name for name in entities(text) if name not in asked][:8]:
@@ -50,7 +50,7 @@ def from_entities(
 
 
 def entities(text: str) -> list[str]:
-    """Capitalised words, and ids such as HRN-482. A sentence's first word must look like a subject."""
+    """Capitalised words, and ids such as HRN-482. A first word must look like a subject."""
     names = []
     for sentence in sentences(text[:2000]):
         names += re.findall(r"(?<=\s)[A-Z][\w-]+|\b[a-zA-Z]+[-_]?\d[\w-]*", sentence)

@@ -83,7 +83,7 @@ class Index:
         return share.clip(0, 1)
 
     def visible(self, scopes: list[str], time: datetime) -> Mask:
-        """In one of the scopes, true at that time, and not hidden by the same key in a nearer one."""
+        """In one of the scopes, true at that time, and not hidden by a nearer scope's key."""
         at, key = np.datetime64(time.replace(tzinfo=None)), self.column["key"]
         holds = (self.column["start"] <= at) & (at < self.column["end"])
         seen, taken = np.zeros_like(holds), np.zeros(len(self.codes["key"]), dtype=bool)

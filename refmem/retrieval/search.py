@@ -63,7 +63,7 @@ class Search:
         covered = keyword.coverage([holders(term) for term in terms], visible)
         self.relevance = np.maximum(cosine, covered**2).clip(0, 1)
 
-        # One shared word in a long query is weak evidence, so coverage counts for less until it is high.
+        # One shared word in a long query is weak evidence, so low coverage counts for little.
         direct = {"keyword": KEYWORD * covered**1.5, "vector": cosine - typical}
         self.parts = {name: scores for name, scores in direct.items() if name in signals}
         if "graph" in signals:
@@ -124,9 +124,10 @@ class Search:
         gaps = {
             name: scores[order[k - 1]] - scores[position] for name, scores in self.parts.items()
         }
+        weakest = max(gaps, key=gaps.__getitem__)
         return (
             f"It ranks {rank} of {len(order)}, and k is {k}. It trails the last hit by "
-            f"{sum(gaps.values()):.2f}, most of all on the {max(gaps, key=gaps.__getitem__)} signal."
+            f"{sum(gaps.values()):.2f}, most of all on the {weakest} signal."
         )
 
     def _cosines(self, vector: Vectors) -> tuple[graph.Scores, float]:

@@ -14,13 +14,19 @@ from refmem.protocols import Embedder, Vectors
 
 Mask = NDArray[np.bool_]
 Nearest = tuple[NDArray[np.int64], Vectors]  # Positions and their cosines, the best first.
-MOST_CHUNKS = 512
+CHUNK, MOST_CHUNKS = 300, 512
 
 
 def chunks(text: str) -> list[str]:
-    """Overlapping pieces that an embedder can read whole. It stops after 256 tokens."""
-    size = max(600 * len(text) // max(len(text.encode(errors="replace")), 1), 150)
-    starts = range(0, max(len(text) - size // 4, 1), size * 3 // 4)
+    """A long text in overlapping pieces. One vector for all of it would blur any single sentence.
+
+    Lengths are reckoned in bytes, which follow tokens more closely than characters do.
+    """
+    length = len(text.encode(errors="replace"))
+    if length <= 2 * CHUNK:
+        return [text]
+    size = CHUNK * len(text) // length
+    starts = range(0, len(text) - size // 3, size * 2 // 3)
     return [text[start : start + size] for start in starts[:MOST_CHUNKS]]
 
 

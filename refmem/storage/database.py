@@ -32,7 +32,9 @@ CREATE INDEX by_fingerprint ON memories (fingerprint, scope, archived);
 CREATE INDEX by_end ON memories (scope, valid_until) WHERE valid_until IS NOT NULL;
 CREATE INDEX by_revision ON memories (revision);
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, chunks BLOB NOT NULL);
-CREATE VIRTUAL TABLE keywords USING fts5(words, tokenize="porter unicode61 remove_diacritics 2 tokenchars '+#'");
+CREATE VIRTUAL TABLE keywords USING fts5(
+    words, tokenize="porter unicode61 remove_diacritics 2 tokenchars '+#'"
+);
 CREATE TABLE erased (salt TEXT, digest TEXT, PRIMARY KEY (salt, digest)) WITHOUT ROWID;
 INSERT INTO meta VALUES ('revision', 0), ('epoch', 0);
 PRAGMA application_id = {APPLICATION};
