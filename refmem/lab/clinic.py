@@ -112,7 +112,7 @@ class Clinic(panel.Panel):
         super().__init__()
         self.cases, self.rule = cases, rule
         self.case = panel.dropdown("Patient", [(chr(65 + n), n) for n in range(len(cases))])
-        self.step = panel.slider("Look inside step", 1, 1, 8)
+        self.step = panel.slider("Look inside step", 4, 1, 8)
         self.guess = panel.dropdown("Your diagnosis", ["?", *FAULTS])
         self.case.observe(lambda _: setattr(self.guess, "value", "?"), "value")
         controls = [self.case, self.guess, self.step]
@@ -122,9 +122,9 @@ class Clinic(panel.Panel):
         fault, contexts = self.cases[self.case.value]
         ledger = contexts[self.step.value - 1].ledger
         loaded = [entry for entry in ledger if entry.sent and "relevance" in entry.message]
-        inside = [*loaded[-3:], *[entry for entry in ledger if "loaded" not in entry.message][-10:]]
+        inside = [*loaded[-3:], *[entry for entry in ledger if entry.message.is_request][-6:]]
         title = markup.small(
-            f"Step {self.step.value}: its three best memories, and its last ten turns"
+            f"Step {self.step.value}: its three best memories, and the user's last six turns"
         )
         return markup.join(
             self._verdict(fault, contexts), vital_signs(contexts), title, views.ledger(inside)

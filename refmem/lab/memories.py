@@ -126,7 +126,7 @@ class StoreBrowser(panel.Panel):
             options=[*(times or []), "now"], value="now", description="As of"
         )
         self.time.layout.width = "420px"
-        self.chosen = panel.dropdown("Note", [])
+        self.chosen = panel.dropdown("Pick a note", [])
         forget = self.button(
             "Forget it", lambda: self.chosen.value and memory.forget(self.chosen.value)
         )
