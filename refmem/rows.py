@@ -16,7 +16,9 @@ TIMES = ("valid_from", "valid_until", "written", "confirmed", "expires")
 
 
 def select(db: Database, where: str, *values: Any) -> list[Memory]:
-    rows = db.run(f"SELECT * FROM memories WHERE {where}", *map(stored_form, values))
+    rows = db.run(
+        f"SELECT {', '.join(COLUMNS)} FROM memories WHERE {where}", *map(stored_form, values)
+    )
     return [from_columns(row) for row in rows]
 
 
@@ -77,10 +79,12 @@ def to_columns(memory: Memory) -> dict[str, Any]:
     return {column: stored_form(getattr(memory, column)) for column in COLUMNS}
 
 
-def from_columns(row: Any) -> Memory:
-    values = {column: row[column] for column in COLUMNS}
-    values |= {name: datetime.fromisoformat(row[name]) for name in TIMES if row[name]}
-    return Memory(**{**values, "archived": bool(row["archived"])})
+def from_columns(row: Iterable[Any]) -> Memory:
+    """A memory from its values, in the order of COLUMNS."""
+    values = dict(zip(COLUMNS, row, strict=True))
+    values |= {name: datetime.fromisoformat(values[name]) for name in TIMES if values[name]}
+    values["archived"] = bool(values["archived"])
+    return Memory(**values)
 
 
 def stored_form(value: Any) -> Any:

@@ -101,4 +101,5 @@ def _memory(row: dict[str, Any]) -> Memory:
     }
     if not row["archived"] and (objection := gate.planted(row["text"], row["origin"])):
         raise RefmemError(f"{objection}.")
-    return rows.from_columns({**row, "text": mask_secrets(row["text"])})
+    row["text"] = mask_secrets(row["text"])
+    return rows.from_columns(row[name] for name in rows.COLUMNS)

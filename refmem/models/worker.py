@@ -53,14 +53,14 @@ class Worker:
                     _reap(process)
                     raise
         if failure:
-            raise RefmemError(f"The model failed: {failure}. `refmem setup` checks the install.")
+            raise RefmemError(f"A worker failed: {failure}. `refmem setup` checks the install.")
         return result
 
     def _start(self) -> subprocess.Popen[bytes]:
         paths = os.pathsep.join(str(Path(path).absolute()) for path in sys.path if path)
         home = str(Path(__file__).parents[2])
-        # Threads that spin while they wait make everything crawl on a busy machine.
-        environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
+        # Threads that spin while they wait make a busy machine crawl, and each arena holds memory.
+        environment = {"OMP_WAIT_POLICY": "PASSIVE", "MALLOC_ARENA_MAX": "1", **os.environ}
         environment["PYTHONPATH"] = f"{paths}{os.pathsep}{home}"
         pipe = subprocess.PIPE
         return subprocess.Popen(self._command, stdin=pipe, stdout=pipe, env=environment)

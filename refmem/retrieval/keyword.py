@@ -37,7 +37,7 @@ def terms(query: str) -> list[str]:
 
 def ids_with_all(db: Database, wanted: Iterable[str]) -> NDArray[np.int64]:
     """Each term is quoted, so that nothing in it is read as FTS5's syntax."""
-    match = " ".join('"' + " ".join(words(_spaced(term))) + '"' for term in wanted)
+    match = " ".join(f'"{_spaced(term)}"' for term in wanted)
     ids = db.run("SELECT group_concat(rowid) FROM keywords WHERE keywords MATCH ?", match)
     return np.fromstring(ids.fetchone()[0] or "", dtype=np.int64, sep=",")
 

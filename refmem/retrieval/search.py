@@ -113,7 +113,8 @@ class Search:
 
     def why(self, position: int) -> dict[str, float]:
         given = {name: max(float(scores[position]), 0) for name, scores in self.parts.items()}
-        return {name: score / (sum(given.values()) or 1) for name, score in given.items()}
+        total = sum(given.values()) or 1
+        return {name: score / total for name, score in given.items()}
 
     def why_not(self, position: int, k: int, floor: float) -> str:
         if (relevance := self.relevance[position]) < floor:
@@ -149,9 +150,9 @@ class Search:
         return rows.by_ids(self.index.db, self.index.column["id"][positions])
 
     def _passage(self, position: int, memory: Memory) -> str:
-        pieces, wanted = chunks(memory.text), set(keyword.terms(self.query))
-        if len(pieces) == 1:
+        if len(pieces := chunks(memory.text)) == 1:
             return memory.text
+        wanted = set(keyword.terms(self.query))
         nearest = self._chunk[position] - np.searchsorted(self.index.owner, position)
         return pieces[
             max(
