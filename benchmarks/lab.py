@@ -24,6 +24,13 @@ from refmem.course import lessons
 from tests import jupyterlab
 
 
+def pythons_share(process: psutil.Process) -> int:
+    try:
+        return process.memory_full_info().pss if "python" in process.name() else 0
+    except psutil.Error:  # It has just ended.
+        return 0
+
+
 @contextlib.contextmanager
 def peak_memory(label: str) -> Iterator[None]:
     """Watch every Python process below this one. The browser is the learner's own."""
@@ -32,9 +39,7 @@ def peak_memory(label: str) -> Iterator[None]:
     def watch() -> None:
         nonlocal peak
         while not done.wait(0.25):
-            with contextlib.suppress(psutil.Error):
-                below = [p for p in psutil.Process().children(True) if "python" in p.name()]
-                peak = max(peak, sum(process.memory_full_info().pss for process in below))
+            peak = max(peak, sum(map(pythons_share, psutil.Process().children(recursive=True))))
 
     threading.Thread(target=watch, daemon=True).start()
     yield

@@ -22,22 +22,22 @@ def threads() -> int:
 class Decoder:
     def __init__(self, folder: str) -> None:
         self.generator = ctranslate2.Generator(folder, compute_type="int8", intra_threads=threads())
-        self.holds_a_prompt = False
 
     def generate(self, prompt: Ids, max_tokens: int) -> Ids:
         """Continue a prompt, always taking the likeliest token."""
-        self._release_prompt()
         return self._run(prompt, max_length=max_tokens).sequences_ids[0]
 
     def score(self, prompt: Ids, options: list[Ids]) -> list[float]:
         """The log-probability that the prompt continues with each whole option."""
-        self._release_prompt()
         prefixes = sorted({tuple(option[:n]) for option in options for n in range(len(option))})
         if len(prefixes) == 1:
             after: dict[tuple[int, ...], NDArray[np.float64]] = {(): self._next_token(prompt)}
         else:  # Read the prompt once, and take one cheap step for each prefix of an option.
-            shared, self.holds_a_prompt = list(map(str, prompt[:-1])), True
+            shared = list(map(str, prompt[:-1]))
             after = {p: self._next_token([prompt[-1], *p], static_prompt=shared) for p in prefixes}
+            # CTranslate2 keeps each static prompt, at 80 MB, until the model is unloaded.
+            self.generator.unload_model()
+            self.generator.load_model()
         return [
             float(sum(after[tuple(option[:n])][token] for n, token in enumerate(option)))
             for option in options
@@ -51,10 +51,3 @@ class Decoder:
     def _run(self, prompt: Ids, **settings: Any) -> Any:
         batch = [list(map(str, prompt))]
         return self.generator.generate_batch(batch, include_prompt_in_result=False, **settings)[0]
-
-    def _release_prompt(self) -> None:
-        """CTranslate2 keeps every static prompt, at 80 MB each, until the model is unloaded."""
-        if self.holds_a_prompt:
-            self.generator.unload_model()
-            self.generator.load_model()
-            self.holds_a_prompt = False

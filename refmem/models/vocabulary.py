@@ -32,7 +32,9 @@ def load_vocabulary() -> tiktoken.Encoding:
     # The vocabulary lacks 21 rare bytes. tiktoken needs an id for each, so they go past its end.
     missing = [bytes([byte]) for byte in range(256) if bytes([byte]) not in ranks]
     ranks |= {byte: SIZE + number for number, byte in enumerate(missing)}
-    return tiktoken.Encoding("smollm2", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    made = tiktoken.Encoding("smollm2", pat_str=PATTERN, mergeable_ranks=ranks, special_tokens={})
+    ranks.clear()  # tiktoken works from a copy. This one would hold 5 MB in every kernel.
+    return made
 
 
 def _build(raw: Path, out: Path) -> None:
