@@ -63,12 +63,9 @@ class Agent:
     ) -> None:
         require_count("budget", budget, least=1)
         require_count("max_steps", max_steps, least=1)
-        self.scope, self.budget, self.system, self.max_steps = (
-            checked_scope(scope),
-            budget,
-            system,
-            max_steps,
-        )
+        require_count("reserve", reserve or 0)
+        self.scope, self.system = checked_scope(scope), system
+        self.budget, self.max_steps = budget, max_steps
         self.reserve = min(budget // 8, 4096) if reserve is None else reserve
         self.startup = [Message({"loaded": "file", **m}) for m in as_messages(startup)]
         self.policy, self.compaction, self.encoding = policy, compaction, encoding
