@@ -1,6 +1,8 @@
 """The chat model's arithmetic, from token ids to token ids. It runs inside a worker."""
 
+import ctypes
 import os
+import platform
 from typing import Any
 
 import ctranslate2
@@ -35,9 +37,7 @@ class Decoder:
         else:  # Read the prompt once, and take one cheap step for each prefix of an option.
             shared = list(map(str, prompt[:-1]))
             after = {p: self._next_token([prompt[-1], *p], static_prompt=shared) for p in prefixes}
-            # CTranslate2 keeps each static prompt, at 80 MB, until the model is unloaded.
-            self.generator.unload_model()
-            self.generator.load_model()
+            self._forget_prompt()
         return [
             float(sum(after[tuple(option[:n])][token] for n, token in enumerate(option)))
             for option in options
@@ -51,3 +51,10 @@ class Decoder:
     def _run(self, prompt: Ids, **settings: Any) -> Any:
         batch = [list(map(str, prompt))]
         return self.generator.generate_batch(batch, include_prompt_in_result=False, **settings)[0]
+
+    def _forget_prompt(self) -> None:
+        """CTranslate2 keeps each static prompt, at 80 MB, until the model is unloaded."""
+        self.generator.unload_model()
+        if platform.libc_ver()[0] == "glibc":  # It holds on to freed memory unless it is asked.
+            ctypes.CDLL(None).malloc_trim(0)
+        self.generator.load_model()
