@@ -205,9 +205,14 @@ class Agent:
         asked = (n for n in reversed(range(len(turns))) if turns[n].is_request)
         place = next(asked, 0)
         messages = prompt + self.startup + turns[:place] + loaded + turns[place:]
-        settings: dict[str, Any] = {"policy": self.policy, "encoding": self.encoding}
-        tools = self._toolbox.definitions or None
-        return assemble(messages, self.budget, tools=tools, reserve=self.reserve, **settings)
+        return assemble(
+            messages,
+            self.budget,
+            tools=self._toolbox.definitions or None,
+            reserve=self.reserve,
+            policy=self.policy,
+            encoding=self.encoding,
+        )
 
     def _scratchpad(self) -> list[Message]:
         return [

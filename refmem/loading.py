@@ -18,7 +18,7 @@ STANDING = 0.15  # A note that is this likely to be a preference need not reach 
 def load(
     memory: LongTermMemory, request: str, scopes: list[str], floor: float, seconds: float
 ) -> list[Message]:
-    """The memories that suit a request, the best last. Raises TimeoutError if they are late."""
+    """The memories that suit a request, the best three last. TimeoutError means they are late."""
     found: Future[list[Hit]] = Future()
 
     def search() -> None:
@@ -40,7 +40,7 @@ def choose(memory: LongTermMemory, request: str, scopes: list[str], floor: float
     need not reach the floor.
     """
     notes = memory.recall(request, scope=scopes, k=200, archived=False)
-    notes = [hit for hit in notes if hit.relevance >= floor or hit.memory.personal >= STANDING]
+    notes = [hit for hit in notes if hit.relevance >= floor or _is_standing(hit)]
     turns = memory.recall(
         request, scope=scopes, k=MOST_TURNS, min_relevance=2 * floor, archived=True, origin="user"
     )
@@ -58,8 +58,8 @@ def as_message(hit: Hit, rank: int) -> Message:
     text += " (Its source file has changed since. Check it.)" if (stale := memory.stale) else ""
     kind = "turn" if memory.archived else memory.category
     reason = f"recalled: memory {memory.id} ({kind}), relevance {hit.relevance:.2f}"
-    reason += ", and about the user" if memory.personal >= STANDING else ""
-    facts = {"relevance": hit.relevance, "standing": memory.personal >= STANDING, "stale": stale}
+    reason += ", and about the user" if _is_standing(hit) else ""
+    facts = {"relevance": hit.relevance, "standing": _is_standing(hit), "stale": stale}
     message = Message(facts, role="user", content=text, id=hit.source, time=memory.valid_from)
     return Message(message, loaded="memory", rank=rank, reason=reason)
 
@@ -68,6 +68,10 @@ def _priority(hit: Hit) -> float:
     if hit.memory.archived:
         return 0.7 * hit.relevance
     return hit.relevance + PERSONAL * hit.memory.personal
+
+
+def _is_standing(hit: Hit) -> bool:
+    return hit.memory.personal >= STANDING
 
 
 def _is_noted(turn: Hit, notes: list[Hit]) -> bool:
