@@ -1,8 +1,6 @@
 """The chat model's arithmetic, from token ids to token ids. It runs inside a worker."""
 
-import ctypes
 import os
-import platform
 from typing import Any
 
 import ctranslate2
@@ -10,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ids = list[int]
+Steps = list[NDArray[np.float64]]  # For each step of a run, a number for every token.
+LOGITS: dict[str, Any] = {"end_token": [], "return_logits_vocab": True}
+BATCH_TOKENS = 4096  # Each path in a batch holds a copy of the prompt's state: 80 KB a token.
 
 
 def threads() -> int:
@@ -27,34 +28,46 @@ class Decoder:
 
     def generate(self, prompt: Ids, max_tokens: int) -> Ids:
         """Continue a prompt, always taking the likeliest token."""
-        return self._run(prompt, max_length=max_tokens).sequences_ids[0]
+        [result] = self.generator.generate_batch(
+            [_names(prompt)], max_length=max_tokens, include_prompt_in_result=False
+        )
+        return result.sequences_ids[0]
 
     def score(self, prompt: Ids, options: list[Ids]) -> list[float]:
         """The log-probability that the prompt continues with each whole option."""
-        prefixes = sorted({tuple(option[:n]) for option in options for n in range(len(option))})
-        if len(prefixes) == 1:
-            after: dict[tuple[int, ...], NDArray[np.float64]] = {(): self._next_token(prompt)}
-        else:  # Read the prompt once, and take one cheap step for each prefix of an option.
-            shared = list(map(str, prompt[:-1]))
-            after = {p: self._next_token([prompt[-1], *p], static_prompt=shared) for p in prefixes}
-            self._forget_prompt()
+        # Any run tells how likely every first token is, so only longer options need their own.
+        paths = [option for option in options if len(option) > 1]
+        steps = self._follow(prompt, paths) if paths else [self._first_step(prompt)]
+        runs = (steps[paths.index(option) if option in paths else 0] for option in options)
         return [
-            float(sum(after[tuple(option[:n])][token] for n, token in enumerate(option)))
-            for option in options
+            float(sum(step[token] for step, token in zip(run, option, strict=False)))
+            for run, option in zip(runs, options, strict=True)
         ]
 
-    def _next_token(self, prompt: Ids, **settings: Any) -> NDArray[np.float64]:
-        step = self._run(prompt, max_length=1, end_token=[], return_logits_vocab=True, **settings)
-        logits = np.array(step.logits[0][0], dtype=np.float64).ravel()
-        return logits - np.logaddexp.reduce(logits)
+    def _first_step(self, prompt: Ids) -> Steps:
+        [result] = self.generator.generate_batch(
+            [_names(prompt)], max_length=1, include_prompt_in_result=False, **LOGITS
+        )
+        return _log_probabilities(result)
 
-    def _run(self, prompt: Ids, **settings: Any) -> Any:
-        batch = [list(map(str, prompt))]
-        return self.generator.generate_batch(batch, include_prompt_in_result=False, **settings)[0]
+    def _follow(self, prompt: Ids, paths: list[Ids]) -> list[Steps]:
+        """Read the prompt once for a whole batch, and then force the model along each path."""
+        results = self.generator.generate_batch(
+            [_names([prompt[-1], *path]) for path in paths],
+            static_prompt=_names(prompt[:-1]),
+            cache_static_prompt=False,  # A cached one stays until the model is unloaded.
+            max_batch_size=max(BATCH_TOKENS // len(prompt), 1),
+            max_length=max(map(len, paths)),
+            **LOGITS,
+        )
+        return list(map(_log_probabilities, results))
 
-    def _forget_prompt(self) -> None:
-        """CTranslate2 keeps each static prompt, at 80 MB, until the model is unloaded."""
-        self.generator.unload_model()
-        if platform.libc_ver()[0] == "glibc":  # It holds on to freed memory unless it is asked.
-            ctypes.CDLL(None).malloc_trim(0)
-        self.generator.load_model()
+
+def _names(ids: Ids) -> list[str]:
+    """In the converted vocabulary, a token's name is its number."""
+    return list(map(str, ids))
+
+
+def _log_probabilities(result: Any) -> Steps:
+    logits = [np.array(step, dtype=np.float64).ravel() for step in result.logits[0]]
+    return [step - np.logaddexp.reduce(step) for step in logits]
