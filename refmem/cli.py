@@ -77,7 +77,8 @@ def _xray_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _xray(arguments: argparse.Namespace) -> int:
-    from refmem.analysis.xray import masked, xray
+    from refmem.analysis.constraints import masked
+    from refmem.analysis.xray import xray
     from refmem.analysis.xray_words import visible
     from refmem.formats.transcripts import read_transcripts
 

@@ -11,7 +11,7 @@ from refmem import wire
 from refmem.errors import RefmemError
 from refmem.language import content_words, rule_strength, sentences
 from refmem.messages import Message
-from refmem.secrets import MASK
+from refmem.secrets import MASK, mask_secrets
 
 MOST = 8  # Of those found. A longer list goes unread.
 WEAKEST = 2  # One weak cue, such as "only", turns up in most sentences of some users.
@@ -129,3 +129,10 @@ def _needles(name: str, texts: Sequence[str]) -> dict[str, str]:
 def _speech(message: Message) -> list[str]:
     said = sentences(NOT_SPEECH.sub("\n", message.text))
     return [sentence.lstrip("-*• ") for sentence in said if len(sentence) <= LONGEST]
+
+
+def masked(text: str) -> str:
+    """Without secrets. A report joins lines, which may put a name beside its value: mask again."""
+    text = mask_secrets(wire.encodable(text))
+    joined = " ".join(text.split())
+    return text if joined == text or (again := mask_secrets(joined)) == joined else again

@@ -7,25 +7,20 @@ import sys
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
-from os import PathLike
-from typing import Any, cast
 
 from tqdm import tqdm
 
 from refmem import wire
-from refmem.analysis.constraints import Mask, Rule, Rules, has_words, plain
+from refmem.analysis.constraints import Mask, Rule, Rules, has_words, masked
+from refmem.analysis.conversations import Source, pick, title_of
 from refmem.analysis.replay import HEAD, Replay, Turn, Window
 from refmem.analysis.xray_record import Compaction, Constraint, Item, Moment, Survival, Unfit, XRay
 from refmem.errors import RefmemError, require_count
-from refmem.formats.transcripts import Transcript
 from refmem.language import content_words
 from refmem.markup import shorten
-from refmem.messages import Messages, as_messages
 from refmem.policies import POLICIES
-from refmem.secrets import MASK, mask_secrets
+from refmem.secrets import MASK
 from refmem.tokens import LOCAL, Encoding
-
-Source = Transcript | Sequence[Transcript] | Messages
 
 MOMENTS = 120  # The most turns in a timeline.
 HEAVIEST = 5
@@ -73,7 +68,7 @@ class Examination:
         progress: bool = False,
     ) -> None:
         require_count("reserve", reserve)
-        self.transcript, self.notes = _choose(source, conversation)
+        self.transcript, self.notes = pick(source, conversation)
         self.skipped = [*getattr(source, "skipped", [])] if source is not self.transcript else []
         self.skipped += self.transcript.skipped
         self.reserve, self.progress = int(reserve), progress
@@ -113,7 +108,7 @@ class Examination:
                 followed.append(self._follow(rule, windows))
                 bar.update()
         return XRay(
-            title=_title(self.transcript, mask, 100),
+            title=title_of(self.transcript, mask, 100),
             source=self.transcript.format,
             turns=len(windows),
             tokens=self.total,
@@ -218,67 +213,6 @@ class Examination:
             tokens=self.replay.tokens[place],
             text=shorten(" ".join(mask("\n".join([message.text, *calls])).split()), 80),
         )
-
-
-def masked(text: str) -> str:
-    """Without secrets. A report joins lines, which may put a name beside its value: mask again."""
-    text = mask_secrets(wire.encodable(text))
-    joined = " ".join(text.split())
-    return text if joined == text or (again := mask_secrets(joined)) == joined else again
-
-
-def titles(transcripts: Sequence[Transcript]) -> list[str]:
-    """A line for each conversation, from which to choose one."""
-    return [
-        f"{number}. {_title(one, masked, 60) or 'Untitled'} ({len(one.messages):,} turns)"
-        for number, one in enumerate(transcripts, 1)
-    ]
-
-
-def _title(transcript: Transcript, mask: Mask, limit: int) -> str:
-    """A reader may cut a title from the opening words, and half a secret has no shape to mask."""
-    title = transcript.title
-    opening = next((m.text for m in transcript.messages if m.role == "user" and m.text.strip()), "")
-    opening = wire.encodable(opening[:10_000])
-    if title.endswith("…") and plain(opening).startswith(plain(title[:-1])):
-        return shorten(" ".join(mask(opening).split()), min(limit, len(title)))
-    return shorten(mask(title), limit)
-
-
-def longest(transcripts: Sequence[Transcript]) -> int:
-    """The number, from 1, of the conversation that is the likeliest to have lost something."""
-    return 1 + max(range(len(transcripts)), key=lambda n: len(transcripts[n].messages))
-
-
-def _choose(source: Source, wanted: int | str | None) -> tuple[Transcript, list[str]]:
-    if isinstance(source, str | PathLike):
-        raise RefmemError("xray takes what was read, and not a path. Give read_transcripts(path).")
-    items: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
-    if not items or not all(isinstance(item, Transcript) for item in items):
-        messages = as_messages(cast(Messages, source))
-        items = [Transcript(title="", messages=messages, format="messages")]
-    number = longest(items) if wanted is None else _number_of(items, str(wanted))
-    why = ", the longest" if wanted is None else ""
-    note = f"This is conversation {number:,} of {len(items):,} in the file{why}."
-    advice = " Choose another by its number or a part of its title." if wanted is None else ""
-    return items[number - 1], [note + advice] if len(items) > 1 else []
-
-
-def _number_of(transcripts: list[Transcript], wanted: str) -> int:
-    numbers = range(1, len(transcripts) + 1)
-    if wanted in map(str, numbers):
-        return int(wanted)
-    named = {n: plain(one.title) for n, one in enumerate(transcripts, 1)}
-    matches = [n for n in numbers if plain(wanted) == named[n]]
-    matches = matches or [n for n in numbers if plain(wanted) in named[n] and not wanted.isdigit()]
-    if len(matches) == 1:
-        return matches[0]
-    shown = list(matches or numbers)[:10]
-    lines = titles(transcripts)
-    raise RefmemError(
-        f"{len(matches) or 'No'} conversations match {masked(wanted)!r}. Give a number from 1 to "
-        f"{len(transcripts)}, or a part of one title: {'; '.join(lines[n - 1] for n in shown)}"
-    )
 
 
 def _lost_at(copies: list[tuple[int, list[int]]], windows: list[Window], policy: str) -> int | None:

@@ -6,7 +6,9 @@ import ipywidgets as widgets
 
 from refmem import markup
 from refmem.analysis import xray_page
-from refmem.analysis.xray import Examination, longest, masked, titles
+from refmem.analysis.constraints import masked
+from refmem.analysis.conversations import longest, titles
+from refmem.analysis.xray import Examination
 from refmem.analysis.xray_words import visible
 from refmem.errors import RefmemError, require_count
 from refmem.formats.transcripts import parse_transcripts, read_transcripts

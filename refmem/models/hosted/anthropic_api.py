@@ -6,20 +6,13 @@ from refmem import wire
 from refmem.errors import require_count
 from refmem.messages import Message, Messages
 from refmem.models.hosted.ballot import ANSWER_TOKENS, Ballot, ballots, sample
-from refmem.models.hosted.service import Service, functions, sendable, usable
+from refmem.models.hosted.service import HostedModel, functions, sendable, usable
 from refmem.protocols import Choice
 from refmem.tokens import Tools
 
 
-class AnthropicModel:
+class AnthropicModel(HostedModel):
     """A model at ANTHROPIC_BASE_URL."""
-
-    def __init__(self, name: str, service: Service) -> None:
-        self.name = name
-        self._service = service
-
-    def __repr__(self) -> str:
-        return f"{self.name}, at {self._service.host}"
 
     def reply(self, messages: Messages, *, tools: Tools = None, max_tokens: int = 128) -> Message:
         """The assistant's next message. Its thinking blocks are kept, to be sent back unchanged."""

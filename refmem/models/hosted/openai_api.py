@@ -8,7 +8,7 @@ from refmem import wire
 from refmem.errors import require_count
 from refmem.messages import Message, Messages
 from refmem.models.hosted.ballot import ANSWER_TOKENS, DECORATION, Ballot, ballots, sample
-from refmem.models.hosted.service import Rejected, Service, functions, sendable, usable
+from refmem.models.hosted.service import HostedModel, Rejected, Service, functions, sendable, usable
 from refmem.protocols import Choice
 from refmem.tokens import Tools
 
@@ -21,20 +21,16 @@ class Completion(NamedTuple):
     tokens: list[tuple[str, list[tuple[str, float]]]]  # Each token, and what it might have been.
 
 
-class OpenAIModel:
+class OpenAIModel(HostedModel):
     """A model at OPENAI_BASE_URL. It learns from rejections which parameters the server takes."""
 
     def __init__(self, name: str, service: Service) -> None:
-        self.name = name
-        self._service = service
+        super().__init__(name, service)
         # A server that lacks the newer name may ignore it and never stop. One that has dropped
         # the older name says so, which makes the older name the safe one to try first.
         self._limit = "max_tokens"
         self._takes_temperature = True
         self._takes_logprobs = True
-
-    def __repr__(self) -> str:
-        return f"{self.name}, at {self._service.host}"
 
     def reply(self, messages: Messages, *, tools: Tools = None, max_tokens: int = 128) -> Message:
         """The assistant's next message, at temperature 0 where the model allows that."""

@@ -92,6 +92,15 @@ class Service:
         return Rejected(f"{self.host} rejected the request {said}. {fix}")
 
 
+class HostedModel:
+    def __init__(self, name: str, service: Service) -> None:
+        self.name = name
+        self._service = service
+
+    def __repr__(self) -> str:
+        return f"{self.name}, at {self._service.host}"
+
+
 def sendable(messages: Messages) -> list[Message]:
     """Check here what the service would reject, where the error can name the message."""
     checked = as_messages(messages)
