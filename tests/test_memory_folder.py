@@ -136,6 +136,16 @@ BAD_PATHS = ["", "memories/a", "/memoriesX", "/memoriesX/a", "/outside/a"] + [
 ]
 
 
+@pytest.fixture
+def links_allowed(tmp_path):
+    try:
+        (link := tmp_path / "trial").symlink_to(tmp_path)
+    except OSError:
+        pytest.skip("this user may not make links: on Windows, turn on Developer Mode")
+    link.unlink()
+
+
+@pytest.mark.usefixtures("links_allowed")
 @pytest.mark.parametrize("path", BAD_PATHS, ids=lambda path: ascii(path[:30]))
 def test_no_command_leaves_the_folder(folder, root, tmp_path, path):
     (tmp_path / "outside").mkdir()
@@ -155,6 +165,7 @@ def test_no_command_leaves_the_folder(folder, root, tmp_path, path):
     assert shown(ok(folder, "view", path="/memories"))[1] == ["/memories/a"]
 
 
+@pytest.mark.usefixtures("links_allowed")
 def test_links_are_not_loaded_written_or_deleted_through(folder, root, tmp_path):
     (tmp_path / "outside").mkdir()
     (tmp_path / "outside/a").write_text("private")
