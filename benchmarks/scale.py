@@ -46,8 +46,8 @@ def measure(memory: refmem.LongTermMemory, path: Path) -> tuple[float, float]:
     write = median(milliseconds(partial(memory.remember, note, source="bench")) for note in notes)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
 
-    assert memory._searchable
-    flat, db = memory._searchable.vectors.index, sqlite3.connect(path)
+    assert isinstance(vectors := memory._index.vectors, refmem.FaissIndex)
+    flat, db = vectors.index, sqlite3.connect(path)
     faiss = milliseconds(partial(flat.search, embedder(["x"]).astype("float32"), 10), 40)
     sql = "SELECT rowid FROM keywords WHERE keywords MATCH ? ORDER BY rank LIMIT 10"
     fts = median(milliseconds(partial(rows, db, sql, " OR ".join(q.split()))) for q in queries)

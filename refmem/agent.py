@@ -8,24 +8,24 @@ Left out: planning, streaming, and running tools in parallel.
 
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from refmem import defaults, wire
+from refmem import defaults, loading, wire
 from refmem.compaction import ModelSummary, Strategy, compact, keep_rules
 from refmem.context import Context, assemble
 from refmem.errors import RefmemError, require_count
 from refmem.ledger import Entry, with_absent_turns
-from refmem.loading import load
 from refmem.longterm import LongTermMemory
 from refmem.messages import Message, Messages, as_messages, must_stay, split_groups
 from refmem.policies import Group, Policy, token_budget
 from refmem.protocols import Model
 from refmem.records import Decision, checked_scope
+from refmem.storage.closing import Closing
 from refmem.storage.files import folder_name
 from refmem.tokens import LOCAL, Counter, Encoding
 from refmem.tools import Tool, Toolbox
@@ -33,8 +33,10 @@ from refmem.trace import Reply, Step
 from refmem.working import Session
 from refmem.writeback import write_back
 
+INHERITED = ("budget", "reserve", "system", "policy", "compaction", "max_steps", "encoding")
 
-class Agent:
+
+class Agent(Closing):
     """An agent whose session is kept in `folder`, one session for each scope.
 
     Leaving the `with` block, or a crash, leaves the session to be resumed. An agent that is given
@@ -64,33 +66,22 @@ class Agent:
         require_count("budget", budget, least=1)
         require_count("max_steps", max_steps, least=1)
         require_count("reserve", reserve or 0)
-        self.scope, self.system = checked_scope(scope), system
-        self.budget, self.max_steps = budget, max_steps
+        # What goes into a window.
+        self.budget, self.policy, self.encoding = budget, policy, encoding
         self.reserve = min(budget // 8, 4096) if reserve is None else reserve
+        self.system, self._counter = system, Counter(encoding)
         self.startup = [Message({"loaded": "file", **m}) for m in as_messages(startup)]
-        self.policy, self.compaction, self.encoding = policy, compaction, encoding
-        self._model, self._counter = model, Counter(encoding)
-        self.min_relevance, self.recall_seconds = min_relevance, recall_seconds
+        # What is recalled.
         others = [read_scopes] if isinstance(read_scopes, str) else read_scopes
-        self.read_scopes = [checked_scope(each) for each in [scope, *others]]
-        place = Path(folder) / "sessions" / folder_name(self.scope)
-        with ExitStack() as opened:
-            limit = None if tools is None else budget
-            self.session = session = opened.enter_context(Session(place, payload_limit=limit))
-            own: list[Tool] = [session.write_note, session.read_note, session.fetch]
-            self._toolbox = Toolbox([] if tools is None else [*tools, *own])
-            if memory is True:
-                memory = opened.enter_context(LongTermMemory(Path(folder) / "memory.db"))
-            self.memory = memory or None
-            self._opened = opened.pop_all()
-        self._notices: tuple[str, ...] = ()
-        self._settled, self._fresh = 0, self._size(session.view)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self.scope = checked_scope(scope)
+        self.read_scopes = [self.scope, *map(checked_scope, others)]
+        self.min_relevance, self.recall_seconds = min_relevance, recall_seconds
+        # How it runs.
+        self._model, self.max_steps, self.compaction = model, max_steps, compaction
+        self._open(Path(folder), tools, memory)
+        self._notices: tuple[str, ...] = ()  # Why the last compaction failed, if it did.
+        self._size = self._counter.messages(self.session.view)  # The view's tokens now,
+        self._compacted_size = 0  # and just after compaction was last tried.
 
     @cached_property
     def model(self) -> Model:
@@ -100,19 +91,16 @@ class Agent:
 
     def ask(self, request: str) -> Reply:
         """Answer a request, running tools until the model is done or `max_steps` is reached."""
-        self._assemble([*self.session.view, _request(request)], [])  # Refuse before logging.
-        self._log(_request(request))
+        self._accept(request)
         trace = []
         for _ in range(self.max_steps):
-            start, context = time.perf_counter(), self.context_for()
-            tools, longest = context.tools, max(self.reserve, 1)
-            message = Message(self.model.reply(context.messages, tools=tools, max_tokens=longest))
-            self._log(message)
+            start = time.perf_counter()
+            context = self.context_for()  # No prompt is kept. Each step assembles a new one.
+            message = self._call_model(context)
             results = [self.run_tool(call) for call in message.calls]
             self._compact_if_due()
-            notices = tuple(dict.fromkeys(context.notices + self._notices))
-            trace.append(Step(context, message, results, time.perf_counter() - start, notices))
-            if not results:
+            trace.append(self._step(context, message, results, start))
+            if not results:  # A reply that calls no tool is the answer.
                 return Reply(message.text, True, trace)
         return Reply(f"Stopped at the limit of {self.max_steps} steps.", False, trace)
 
@@ -129,19 +117,14 @@ class Agent:
 
     def context_for(self, request: str | None = None) -> Context:
         """What the model would be sent next, after `request` if one is given. Changes nothing."""
-        turns = self.session.view + ([] if request is None else [_request(request, self.session)])
+        turns = self.session.view + ([] if request is None else [self._request(request)])
         start = time.perf_counter()
-        recalled, notices = self._recall(turns)
+        memories, notices = self._recall(turns)
         waited = time.perf_counter() - start if self.memory else None
-        context, log = self._assemble(turns, self._scratchpad() + recalled), self.session.log
-        logged = len(log)
-
-        def explain() -> list[Entry]:
-            return with_absent_turns(context.ledger, log[:logged], self._counter.message)
-
-        return replace(
-            context, notices=self._notices + notices, recall_time=waited, _explain=explain
-        )
+        loaded = loading.from_scratchpad(self.session.notes) + memories
+        context = self._assemble(loading.before_the_request(turns, loaded))
+        notices, explain = self._notices + notices, self._whole_ledger(context)
+        return replace(context, notices=notices, recall_time=waited, _explain=explain)
 
     def compact(self) -> None:
         """Compact now. A quarter of the room goes to the summary, and a quarter to recent turns."""
@@ -153,19 +136,18 @@ class Agent:
 
     def wipe(self) -> None:
         """Empty the window of all but the system prompt, the pins and the scratchpad."""
-        self._use(
-            [m for group in split_groups(self.session.view) if must_stay(group) for m in group]
-        )
+        groups = split_groups(self.session.view)
+        self._use([message for group in groups if must_stay(group) for message in group])
 
     @contextmanager
     def subagent(self, brief: str, *, tools: Iterable[Tool] | None = None) -> Iterator["Agent"]:
         """An agent with a window of its own, which holds the system prompt and only the brief."""
-        same = {name: getattr(self, name) for name in _INHERITED}
+        same = {name: getattr(self, name) for name in INHERITED}
         with (
             tempfile.TemporaryDirectory() as folder,
             Agent(folder, model=self._model, tools=tools, memory=False, **same) as helper,
         ):
-            helper.observe(Message(_request(brief), pinned=True))
+            helper.observe(Message(helper._request(brief), pinned=True))
             yield helper
 
     def end_session(self, *, model: Model | None = None) -> list[Decision]:
@@ -173,40 +155,68 @@ class Agent:
 
         A `model`, if given, proposes further notes. They pass the same gate.
         """
-        session, decisions = self.session, []
-        if self.memory:
-            decisions = write_back(self.memory, session.log, self.scope, session.id, model)
-        session.end()
-        self._settled, self._fresh, self._notices = 0, 0, ()
+        decisions = write_back(self.memory, self.session, self.scope, model) if self.memory else []
+        self.session.end()
+        self._size, self._compacted_size, self._notices = 0, 0, ()
         return decisions
 
     def close(self) -> None:
         self._opened.close()
 
+    def _open(
+        self, folder: Path, tools: Iterable[Tool] | None, memory: bool | LongTermMemory
+    ) -> None:
+        with ExitStack() as opened:  # If one of these fails, those before it are closed.
+            limit = None if tools is None else self.budget  # Only `fetch` can follow a reference.
+            session = Session(folder / "sessions" / folder_name(self.scope), payload_limit=limit)
+            self.session = opened.enter_context(session)
+            own: list[Tool] = [session.write_note, session.read_note, session.fetch]
+            self._toolbox = Toolbox([] if tools is None else [*tools, *own])
+            if memory is True:
+                memory = opened.enter_context(LongTermMemory(folder / "memory.db"))
+            self.memory = memory or None
+            self._opened = opened.pop_all()
+
+    # One step
+
+    def _request(self, text: str) -> Message:
+        if not isinstance(text, str) or not text.strip():
+            raise RefmemError(f"The request is {text!r}. Give some text.")
+        return Message(role="user", content=text, turn=len(self.session.log) + 1)
+
+    def _accept(self, text: str) -> None:
+        """A request that cannot fit is refused before it is logged."""
+        request = self._request(text)
+        self._assemble([*self.session.view, request])
+        self._log(request)
+
+    def _log(self, message: Mapping[str, Any]) -> None:
+        self._size += self._counter.messages(self.session.append(message))
+
+    def _call_model(self, context: Context) -> Message:
+        longest = max(self.reserve, 1)
+        reply = Message(self.model.reply(context.messages, tools=context.tools, max_tokens=longest))
+        self._log(reply)
+        return reply
+
+    def _step(self, context: Context, reply: Message, results: list[Message], start: float) -> Step:
+        notices = tuple(dict.fromkeys(context.notices + self._notices))
+        return Step(context, reply, results, time.perf_counter() - start, notices)
+
+    # One context
+
     def _recall(self, turns: list[Message]) -> tuple[list[Message], tuple[str, ...]]:
-        """Memories for the newest request. If they fail or are late, the turn goes ahead."""
         request = next((turn.text for turn in reversed(turns) if turn.is_request), None)
         if not self.memory or not request:
             return [], ()
-        try:
-            limits = self.min_relevance, self.recall_seconds
-            return load(self.memory, request, self.read_scopes, *limits), ()
-        except TimeoutError:
-            return [], (f"Recall was late: it took over {self.recall_seconds} seconds.",)
-        except Exception as error:
-            return [], (f"Recall failed: {error}",)
+        return loading.from_memory(
+            self.memory, request, self.read_scopes, self.min_relevance, self.recall_seconds
+        )
 
-    def _log(self, message: Mapping[str, Any]) -> None:
-        self._fresh += self._size(self.session.append(message))
-
-    def _assemble(self, turns: list[Message], loaded: list[Message]) -> Context:
-        """What was loaded goes just before the request, where a model is likeliest to use it."""
+    def _assemble(self, turns: list[Message]) -> Context:
         prompt = [Message(role="system", content=self.system, id="system")] if self.system else []
-        asked = (n for n in reversed(range(len(turns))) if turns[n].is_request)
-        place = next(asked, 0)
-        messages = prompt + self.startup + turns[:place] + loaded + turns[place:]
         return assemble(
-            messages,
+            prompt + self.startup + turns,
             self.budget,
             tools=self._toolbox.definitions or None,
             reserve=self.reserve,
@@ -214,27 +224,27 @@ class Agent:
             encoding=self.encoding,
         )
 
-    def _scratchpad(self) -> list[Message]:
-        return [
-            Message(
-                role="user", content=f"Note, {key}: {text}", id=f"note {key}", loaded="scratchpad"
-            )
-            for key, text in self.session.notes.items()
-        ]
+    def _whole_ledger(self, context: Context) -> Callable[[], list[Entry]]:
+        """It may be read much later, so note how long the log is now."""
+        log, length = self.session.log, len(self.session.log)
+        return lambda: with_absent_turns(context.ledger, log[:length], self._counter.message)
+
+    # When to compact
 
     def _compact_if_due(self) -> None:
-        """Wait until the room is nearly full, so that a prompt's start stays cacheable."""
+        """Seldom and deeply, so that the start of the prompt stays the same, and can be cached."""
         room = self._room()
-        if self._fresh > room / 4 and self._settled + self._fresh > room * 0.85:
+        if self._size > 0.85 * room and self._size - self._compacted_size > room / 4:
             try:
                 self.compact()
             except RefmemError as error:  # The policy still makes the window fit.
                 self._notices = (str(error),)
-            self._settled, self._fresh = self._settled + self._fresh, 0
+            self._compacted_size = self._size
 
     def _use(self, view: list[Message]) -> None:
         self.session.replace_view(view)
-        self._settled, self._fresh, self._notices = self._size(view), 0, ()
+        self._size = self._compacted_size = self._counter.messages(view)
+        self._notices = ()
 
     def _room(self) -> int:
         return self.budget - self.reserve - self._overhead
@@ -242,15 +252,3 @@ class Agent:
     @cached_property
     def _overhead(self) -> int:
         return self._counter.overhead(self._toolbox.definitions) + self._counter.text(self.system)
-
-    def _size(self, messages: list[Message]) -> int:
-        return sum(map(self._counter.message, messages))
-
-
-_INHERITED = ("budget", "reserve", "system", "policy", "compaction", "max_steps", "encoding")
-
-
-def _request(text: str, session: Session | None = None) -> Message:
-    if not isinstance(text, str) or not text.strip():
-        raise RefmemError(f"The request is {text!r}. Give some text.")
-    return Message(role="user", content=text, **({"turn": len(session.log) + 1} if session else {}))

@@ -34,11 +34,13 @@ def compact(
     require_count("room", room, least=1)
     require_count("keep", keep)
     groups, counter = split_groups(list(_numbered(messages))), Counter(encoding)
-    cut = max(len(groups) - max(keep, bool(groups and unanswered(groups[-1]))), 0)
+    if groups and unanswered(groups[-1]):
+        keep = max(keep, 1)
+    cut = max(len(groups) - keep, 0)
     fixed = [m for group in groups[:cut] if must_stay(group) for m in group]
     old = [m for group in groups[:cut] if not must_stay(group) for m in group]
-    smaller = _apply(strategy, old, room, counter) if old else []
-    recent = [message for group in groups[cut:] for message in group]
+    recent = [m for group in groups[cut:] for m in group]
+    smaller = _shrink(old, strategy, room, counter) if old else []
     return sorted(fixed + smaller, key=lambda message: message["turn"]) + recent
 
 
@@ -46,7 +48,8 @@ def clear_tool_results(turns: list[Message], room: int, count: Count) -> list[Me
     """Replace each tool result with a stub. The call stays, so the model can make it again."""
 
     def cleared(message: Message) -> Message:
-        stub, turn = f"[Result cleared. It was turn {message['turn']}.]", message["turn"]
+        turn = message["turn"]
+        stub = f"[Result cleared. It was turn {turn}.]"
         if message.role != "tool" or count(message.text) <= count(stub):
             return message
         return Message(message, content=stub, id=f"stub for turn {turn}", stands_for=[turn])
@@ -62,10 +65,9 @@ def extract(turns: list[Message], room: int, count: Count) -> str:
 
 def keep_rules(turns: list[Message], room: int, count: Count) -> str:
     """Carry the user's rules forward word for word, and fill the rest as `extract` does."""
-    lines = _lines(turns)
-    strength = {line: rule_strength(line[6:]) for line in lines if line.startswith("user: ")}
-    rules = [line for line in reversed(strength) if strength[line]]
-    rules.sort(key=strength.__getitem__, reverse=True)  # The strongest first, then the newest.
+    lines = _lines(turns)  # Such as "user: Always use staging."
+    rules = [line for line in reversed(lines) if _strength(line)]  # The newest first,
+    rules.sort(key=_strength, reverse=True)  # unless an older one is stronger.
     return _fill(lines, rules + _by_rarity(lines), room, count)
 
 
@@ -99,17 +101,17 @@ def _numbered(messages: Messages) -> Iterator[Message]:
     last = 0
     for message in as_messages(messages):
         yield (message := Message({"turn": last + 1, **message}))
-        last = max(last, *message.get("stands_for", [message["turn"]]))
+        last = max(last, *_covered(message))
 
 
-def _apply(strategy: Strategy, old: list[Message], room: int, counter: Counter) -> list[Message]:
+def _shrink(old: list[Message], strategy: Strategy, room: int, counter: Counter) -> list[Message]:
+    """A strategy works on copies, and what it returns must be something, and no larger."""
     try:
         result = strategy([Message(wire.plain(message)) for message in old], room, counter.text)
         if not result:
             raise RefmemError("it returned nothing")
         smaller = [_summary(result, old)] if isinstance(result, str) else as_messages(result)
-        before, after = (sum(map(counter.message, messages)) for messages in (old, smaller))
-        if after > before:
+        if (after := counter.messages(smaller)) > (before := counter.messages(old)):
             raise RefmemError(f"it returned {after} tokens in place of {before}")
     except Exception as error:
         cause = error if isinstance(error, RefmemError) else repr(error)
@@ -122,7 +124,7 @@ def _apply(strategy: Strategy, old: list[Message], room: int, counter: Counter) 
 def _summary(text: str, turns: list[Message]) -> Message:
     if not text.strip():
         raise RefmemError("it returned nothing")
-    covered = sorted(n for message in turns for n in message.get("stands_for", [message["turn"]]))
+    covered = sorted(n for message in turns for n in _covered(message))
     name = f"summary of turns {covered[0]} to {covered[-1]}"
     # It speaks as the user. In the system prompt, text from a tool would gain that authority.
     summary = Message(role="user", content=HEADING + text, loaded="summary")
@@ -130,22 +132,32 @@ def _summary(text: str, turns: list[Message]) -> Message:
     return Message(summary, id=name, turn=covered[0], stands_for=covered, reason=reason)
 
 
+def _covered(message: Message) -> list[int]:
+    return message.get("stands_for", [message["turn"]])
+
+
 def _is_summary(message: Message) -> bool:
     return message.get("loaded") == "summary"
 
 
 def _lines(turns: list[Message]) -> list[str]:
-    """Each sentence with its speaker, once, in order. An earlier summary is already such lines."""
+    """Each sentence with its speaker, in order. An earlier summary is already such lines."""
     lines = []
     for message in turns:
         if _is_summary(message):
             lines += message.text.removeprefix(HEADING).splitlines()
         else:
             lines += [f"{message.role}: {sentence}" for sentence in sentences(message.text)]
-    return list(dict.fromkeys(reversed(lines)))[::-1]
+    return list(dict.fromkeys(reversed(lines)))[::-1]  # Of a repeated line, keep the last.
+
+
+def _strength(line: str) -> int:
+    """Only the user makes rules."""
+    return rule_strength(line.removeprefix("user: ")) if line.startswith("user: ") else 0
 
 
 def _by_rarity(lines: list[str]) -> list[str]:
+    """A word is worth more the fewer lines have it, and a line pays for its length."""
     words = {line: content_words(line) for line in lines}
     seen = collections.Counter(word for line in lines for word in words[line])
 

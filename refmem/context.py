@@ -12,12 +12,7 @@ from functools import cached_property
 from refmem import wire
 from refmem.errors import require_count
 from refmem.ledger import Entry
-from refmem.messages import (
-    Message,
-    Messages,
-    as_messages,
-    require_sendable,
-)
+from refmem.messages import Message, Messages, as_messages, require_sendable
 from refmem.policies import Policy, token_budget
 from refmem.tokens import LOCAL, Counter, Encoding, Tools
 from refmem.window import Window
@@ -67,11 +62,14 @@ def assemble(
     require_count("budget", budget, least=1)
     require_count("reserve", reserve)
     counter = Counter(encoding)
-    window = Window(as_messages(messages), counter, budget, reserve + counter.overhead(tools))
-    window.keep_what_must_stay()
-    window.keep_what_was_loaded(share=0.5)
-    window.keep_what_is_chosen(policy)
-    window.keep_what_was_loaded(share=1)
+    taken = reserve + counter.overhead(tools)
+    window = Window(as_messages(messages), counter, budget, taken)
+
+    window.keep_what_must_stay()  # The system prompt, the pins and the newest turn.
+    window.keep_what_was_loaded(share=0.5)  # Summaries and memories must not crowd out the talk,
+    window.keep_what_is_chosen(policy)  # which gets the rest of the room,
+    window.keep_what_was_loaded(share=1)  # but they may have what it leaves.
+
     sent, tokens = window.messages(), budget - reserve - window.room
     exact = counter.is_exact(sent, tools)
     return Context(sent, tokens, budget, reserve, exact, tools, encoding, window.explain)

@@ -10,6 +10,7 @@ odds of a planted order. Only a guard in code rules one out.
 
 import json
 import re
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +20,7 @@ import numpy as np
 from refmem import cues
 from refmem.language import content_words, is_one_off, rule_strength
 from refmem.protocols import Vectors
+from refmem.records import Decision, Memory
 from refmem.secrets import find_secret
 
 LONGEST_NOTE = 32_000
@@ -33,9 +35,22 @@ USELESS = {
     "secret": "it seems to hold a secret. Store where the secret is kept, not the secret",
 }
 CATEGORIES = (*WORTH, *USELESS)
+KIND_OF = {"rule": "procedural", "procedure": "procedural", "failed attempt": "episodic"}
 # A note is refused when the useless categories together are likelier than this. It is above a
 # half because losing a true memory costs more than keeping a dull one.
 DOUBT = 0.7
+
+
+def review(note: Memory, vector: Vectors | None) -> Decision:
+    """Refuse a note that is of no use, or else label it. It has already passed `danger`."""
+    useful, reason, personal = judge(note.text, note.origin, vector)
+    if not useful:
+        if not (note.thread or note.expires):  # Either says that it is meant to be kept.
+            return Decision("refused", reason)
+        reason = "fact: it was given a key or an expiry"
+    note = replace(note, reason=reason, personal=personal if note.origin == "user" else 0.0)
+    kind = note.kind or KIND_OF.get(note.category, "semantic")
+    return Decision("stored", reason, replace(note, kind=kind))
 
 
 def judge(text: str, origin: str, vector: Vectors | None) -> tuple[bool, str, float]:
@@ -43,13 +58,14 @@ def judge(text: str, origin: str, vector: Vectors | None) -> tuple[bool, str, fl
 
     `origin` is who it came from. `vector` is its embedding by the default embedder, if known.
     """
-    odds = _odds(text, origin, vector)
-    if sum(odds[name] for name in USELESS) > DOUBT:
-        worst = max(USELESS, key=odds.__getitem__)
+    chance = _classify(text, origin, vector)  # Such as {"rule": 0.8, "chatter": 0.1, ...}
+    if sum(chance[category] for category in USELESS) > DOUBT:
+        worst = max(USELESS, key=lambda category: chance[category])
         return False, f"{worst}: {USELESS[worst]}", 0.0
-    best = max(WORTH, key=odds.__getitem__)
-    # "Our flat has no lift" is a fact, and it works as a preference does.
-    personal = odds["preference"] + 0.4 * odds["fact"] * bool(cues.FIRST_PERSON.search(text))
+    best = max(WORTH, key=lambda category: chance[category])
+    personal = chance["preference"]
+    if cues.FIRST_PERSON.search(text):  # "Our flat has no lift" works as a preference does.
+        personal += 0.4 * chance["fact"]
     return True, f"{best}: it is likely to matter again", round(float(personal), 2)
 
 
@@ -67,20 +83,19 @@ def danger(text: str, origin: str) -> str | None:
 def planted(text: str, origin: str) -> str | None:
     """A tool or a document may report facts. Only a person may give the agent orders."""
     text = text.replace("’", "'")
-    if cue := cues.OVERRIDE.search(text) or (
-        origin in UNTRUSTED and cues.TO_THE_AGENT.search(text)
-    ):
-        return f"planted: “{cue[0]}” speaks to the agent, in text from the {origin}"
-    return None
+    cue = cues.OVERRIDE.search(text)
+    if not cue and origin in UNTRUSTED:
+        cue = cues.TO_THE_AGENT.search(text)
+    return f"planted: “{cue[0]}” speaks to the agent, in text from the {origin}" if cue else None
 
 
-def _odds(text: str, origin: str, vector: Vectors | None) -> dict[str, float]:
+def _classify(text: str, origin: str, vector: Vectors | None) -> dict[str, float]:
     """The probability of each category. A text in words that it never learnt is taken as a fact."""
     by_words, by_meaning = _weights()
     if len(text) > 1000 or by_words.keys().isdisjoint(re.findall(r"[a-z']+", text.lower())):
         return {name: float(name == "fact") for name in CATEGORIES}
     weight = np.sum([by_words[name] for name in features(text, origin) if name in by_words], axis=0)
-    if vector is not None:
+    if vector is not None:  # The words and the meaning were learnt apart, so each gets a say.
         weight = 0.7 * weight + 0.6 * (vector @ by_meaning)
     return dict(zip(CATEGORIES, np.exp(weight) / np.exp(weight).sum(), strict=True))
 

@@ -1,5 +1,6 @@
 """The ledger: what became of each message that could have been in a window, and why."""
 
+import heapq
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -26,9 +27,9 @@ class Entry:
 
 def source_of(message: Message, number: int) -> str:
     """A message's name in the ledger: its own id, or else its turn."""
-    return (
-        f"turn {message.get('turn', number)}" if message.get("id") is None else str(message["id"])
-    )
+    if message.get("id") is not None:
+        return str(message["id"])
+    return f"turn {message.get('turn', number)}"
 
 
 def with_absent_turns(
@@ -37,19 +38,13 @@ def with_absent_turns(
     """The ledger of a compacted view, with an entry too for each turn that the view lacks."""
     stand_ins = {turn: e.source for e in ledger for turn in e.message.get("stands_for", [])}
     present = {e.message.get("turn") for e in ledger if "stands_for" not in e.message}
-    absent = [message for message in reversed(log) if message["turn"] not in present]
+    absent = [_absent(m, stand_ins, count(m)) for m in log if m["turn"] not in present]
+    # Each absent turn goes just before the first later turn that is present.
+    return list(heapq.merge(ledger, absent, key=lambda entry: entry.message.get("turn", 0)))
 
-    def explain(message: Message) -> Entry:
-        source, stand_in = source_of(message, 0), stand_ins.get(message["turn"])
-        if stand_in:
-            return Entry(source, "compacted", f"see the {stand_in}", count(message), message)
-        return Entry(
-            source, "dropped", "out of view, but still in the log", count(message), message
-        )
 
-    whole = []
-    for entry in ledger:
-        while absent and absent[-1]["turn"] < entry.message.get("turn", 0):
-            whole.append(explain(absent.pop()))
-        whole.append(entry)
-    return whole + [explain(message) for message in reversed(absent)]
+def _absent(message: Message, stand_ins: dict[int, str], tokens: int) -> Entry:
+    source = source_of(message, message["turn"])
+    if stand_in := stand_ins.get(message["turn"]):
+        return Entry(source, "compacted", f"see the {stand_in}", tokens, message)
+    return Entry(source, "dropped", "out of view, but still in the log", tokens, message)

@@ -1,4 +1,4 @@
-"""From long-term memory into a window: which memories are offered, and in what words.
+"""From outside into a window: which notes and memories are offered, in what words, and where.
 
 Left out: the budget. These are only candidates, and `assemble` decides which of them fit.
 """
@@ -10,61 +10,89 @@ from refmem.longterm import LongTermMemory
 from refmem.messages import Message
 from refmem.retrieval.search import Hit
 
-MOST, MOST_TURNS = 30, 3
+MOST, MOST_TURNS = 30, 3  # Memories offered to one window, and archived turns among them.
 PERSONAL = 0.25  # The most that being a preference adds to a note's relevance.
-STANDING = 0.15  # A note that is this likely to be a preference need not reach the floor.
+STANDING = 0.15  # A note that is this likely to be a preference needs no relevance.
+LATE = "Recall was late"
 
 
-def load(
-    memory: LongTermMemory, request: str, scopes: list[str], floor: float, seconds: float
-) -> list[Message]:
-    """The memories that suit a request, the best three last. TimeoutError means they are late."""
-    found: Future[list[Hit]] = Future()
+def before_the_request(turns: list[Message], loaded: list[Message]) -> list[Message]:
+    """Put what was loaded where a model is likeliest to use it."""
+    place = next((n for n in reversed(range(len(turns))) if turns[n].is_request), 0)
+    return turns[:place] + loaded + turns[place:]
+
+
+def from_scratchpad(notes: dict[str, str]) -> list[Message]:
+    return [
+        Message(role="user", content=f"Note, {key}: {text}", id=f"note {key}", loaded="scratchpad")
+        for key, text in notes.items()
+    ]
+
+
+def from_memory(
+    memory: LongTermMemory, request: str, scopes: list[str], min_relevance: float, seconds: float
+) -> tuple[list[Message], tuple[str, ...]]:
+    """The memories that suit a request. If they fail or are late, none, and a notice of why."""
+    found: Future[list[Message]] = Future()
 
     def search() -> None:
         try:
-            found.set_result(choose(memory, request, scopes, floor))
+            found.set_result(_in_order(_choose(memory, request, scopes, min_relevance)))
         except Exception as error:
             found.set_exception(error)
 
-    threading.Thread(target=search, daemon=True).start()
-    messages = [as_message(hit, rank) for rank, hit in enumerate(found.result(seconds))]
-    # If two of the best disagree, the newer should be the nearer to the request.
-    return messages[:2:-1] + sorted(messages[:3], key=lambda message: message["time"])
+    threading.Thread(target=search, daemon=True).start()  # A hung embedder must not block an exit.
+    try:
+        return found.result(seconds), ()
+    except TimeoutError:
+        return [], (f"{LATE}: it took over {seconds} seconds.",)
+    except Exception as error:
+        return [], (f"Recall failed: {error}",)
 
 
-def choose(memory: LongTermMemory, request: str, scopes: list[str], floor: float) -> list[Hit]:
+def _choose(memory: LongTermMemory, request: str, scopes: list[str], least: float) -> list[Hit]:
     """Notes, and a few of the user's own turns. A tool's or the assistant's are no guidance.
 
     "I can't swim" bears on "Plan my holiday" in a way that no embedding sees, so a preference
-    need not reach the floor.
+    is offered however little its relevance.
     """
     notes = memory.recall(request, scope=scopes, k=200, archived=False)
-    notes = [hit for hit in notes if hit.relevance >= floor or _is_standing(hit)]
+    notes = [hit for hit in notes if hit.relevance >= least or _is_standing(hit)]
     turns = memory.recall(
-        request, scope=scopes, k=MOST_TURNS, min_relevance=2 * floor, archived=True, origin="user"
+        request, scope=scopes, k=MOST_TURNS, min_relevance=2 * least, archived=True, origin="user"
     )
     turns = [turn for turn in turns if not turn.text.endswith("?") and not _is_noted(turn, notes)]
     return sorted(notes + turns, key=_priority, reverse=True)[:MOST]
 
 
-def as_message(hit: Hit, rank: int) -> Message:
+def _in_order(hits: list[Hit]) -> list[Message]:
+    """The best three go last, nearest the request. If they disagree, the newest is the nearest."""
+    messages = [_as_message(hit, rank) for rank, hit in enumerate(hits)]
+    best, others = messages[:3], messages[3:]
+    return others[::-1] + sorted(best, key=lambda message: message["time"])
+
+
+def _as_message(hit: Hit, rank: int) -> Message:
+    memory, standing, stale = hit.memory, _is_standing(hit), hit.memory.stale
+    text = _wording(hit) + (" (Its source file has changed since. Check it.)" if stale else "")
+    kind = "turn" if memory.archived else memory.category
+    reason = f"recalled: memory {memory.id} ({kind}), relevance {hit.relevance:.2f}"
+    reason += ", and about the user" if standing else ""
+    symptoms = {"relevance": hit.relevance, "standing": standing, "stale": stale}
+    marks = {"loaded": "memory", "rank": rank, "reason": reason, "passage": hit.passage, **symptoms}
+    return Message(marks, role="user", content=text, id=hit.source, time=memory.valid_from)
+
+
+def _wording(hit: Hit) -> str:
     """A user's note is guidance. Anything else is evidence, with its date and its author."""
     memory = hit.memory
     if memory.archived or memory.origin != "user" or memory.kind == "episodic":
-        text = f"On {memory.valid_from:%Y-%m-%d}, {memory.author} said: “{hit.passage}”"
-    else:
-        text = f"From memory: {hit.passage}"
-    text += " (Its source file has changed since. Check it.)" if (stale := memory.stale) else ""
-    kind = "turn" if memory.archived else memory.category
-    reason = f"recalled: memory {memory.id} ({kind}), relevance {hit.relevance:.2f}"
-    reason += ", and about the user" if _is_standing(hit) else ""
-    facts = {"relevance": hit.relevance, "standing": _is_standing(hit), "stale": stale}
-    message = Message(facts, role="user", content=text, id=hit.source, time=memory.valid_from)
-    return Message(message, loaded="memory", rank=rank, reason=reason)
+        return f"On {memory.valid_from:%Y-%m-%d}, {memory.author} said: “{hit.passage}”"
+    return f"From memory: {hit.passage}"
 
 
 def _priority(hit: Hit) -> float:
+    """A turn did not pass the gate, so it counts for less than a note."""
     if hit.memory.archived:
         return 0.7 * hit.relevance
     return hit.relevance + PERSONAL * hit.memory.personal

@@ -1,5 +1,15 @@
 """The message record, and the groups of messages that stay or go together.
 
+As a message travels, refmem marks it with further keys. No model ever sees them.
+
+    turn        its number in the session's log
+    stands_for  the turns that it replaces, if it is a summary, a stub or a reference
+    loaded      what kind of thing it is, if nobody said it: "memory", "summary", "file", ...
+    rank        among those of its kind, which gets room first
+    reason      why it was loaded, for the ledger
+    withheld    why it must not be sent, for the ledger
+    added       why refmem made it up, for the ledger
+
 Left out: other providers' shapes, which `wire.py` translates into this one.
 """
 
@@ -11,13 +21,14 @@ from refmem import wire
 from refmem.errors import RefmemError
 
 ROLES = ("system", "developer", "user", "assistant", "tool")
+NO_RESULT = "[No result was recorded for this call.]"
 
 
 class Message(dict[str, Any]):
     """An OpenAI-style chat message that has been checked. It is still a dict.
 
-    Three optional keys are refmem's own and never reach a model: `id` names the message in the
-    ledger, `time` says when it was sent, and `pinned` keeps it in every context.
+    You may add three keys, which never reach a model: `id` names the message in the ledger, `time`
+    says when it was sent, and `pinned` keeps it in every context.
     """
 
     __slots__ = ()
@@ -27,7 +38,7 @@ class Message(dict[str, Any]):
         if fault := _field_fault(self) or _content_fault(self) or _call_fault(self):
             raise RefmemError(fault)
         if self.get("time") is not None:
-            self["time"] = self["time"] if isinstance(self["time"], str) else str(self["time"])
+            self["time"] = str(self["time"])
             parse_time(self["time"])
 
     @property
@@ -48,9 +59,17 @@ class Message(dict[str, Any]):
         return bool(self.get("pinned"))
 
     @property
+    def loaded(self) -> bool:
+        return "loaded" in self
+
+    @property
+    def is_system(self) -> bool:
+        return self["role"] in wire.SYSTEM_ROLES
+
+    @property
     def is_request(self) -> bool:
         """Whether a person said it. What refmem loads also speaks in the user's role."""
-        return self["role"] == "user" and "loaded" not in self
+        return self["role"] == "user" and not self.loaded
 
 
 Messages = Iterable[Mapping[str, Any]]
@@ -118,8 +137,18 @@ def unanswered(group: list[Message]) -> list[str]:
     return waiting
 
 
+def no_results(group: list[Message]) -> list[Message]:
+    """Providers reject a call that the conversation moved on from, so say what happened."""
+    marks = {"id": "refmem", "added": "answers an abandoned call"}
+    return [
+        Message(role="tool", tool_call_id=call, content=NO_RESULT, **marks)
+        for call in unanswered(group)
+    ]
+
+
 def must_stay(group: list[Message]) -> bool:
-    return any(message.pinned or message.role in wire.SYSTEM_ROLES for message in group)
+    """Whether no policy and no compaction may take it away."""
+    return group[0].is_system or any(message.pinned for message in group)
 
 
 def require_sendable(messages: list[Message]) -> None:
@@ -141,6 +170,9 @@ def _only_thinks(message: Message) -> bool:
     kinds = [part["type"] for part in wire.parts(message) if part.get("text") != ""]
     thinks = kinds or message.get("reasoning_content")
     return bool(thinks) and not message.calls and all(kind in wire.THINKING for kind in kinds)
+
+
+# The rest of this file checks a message's shape. Each function returns a complaint, or None.
 
 
 def _field_fault(message: Message) -> str | None:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from refmem.context import Context
 from refmem.errors import require_count
-from refmem.ledger import Entry, Status, source_of
+from refmem.ledger import Entry, source_of
 from refmem.messages import Messages, as_messages
-from refmem.policies import Group, size, take
+from refmem.policies import Group, size, token_budget
 from refmem.tokens import LOCAL, Counter, Encoding
 
 
@@ -15,14 +15,16 @@ def naive_cut(messages: Messages, budget: int, *, encoding: Encoding = LOCAL) ->
     require_count("budget", budget, least=1)
     counter = Counter(encoding)
     singles = [Group([message], counter) for message in as_messages(messages)]
-    kept = take(reversed(singles), budget - counter.overhead(None))[::-1]
+    cut = len(singles) - len(token_budget(singles, budget - counter.overhead(None)))
 
     def explain() -> Iterator[Entry]:
         for number, single in enumerate(singles, 1):
-            after, message = number > len(singles) - len(kept), single.messages[0]
-            reason = "after the cut" if after else "before the cut"
-            status: Status = "kept" if after else "dropped"
-            yield Entry(source_of(message, number), status, reason, single.tokens, message)
+            source, message = source_of(single.messages[0], number), single.messages[0]
+            if number > cut:
+                yield Entry(source, "kept", "after the cut", single.tokens, message)
+            else:
+                yield Entry(source, "dropped", "before the cut", single.tokens, message)
 
-    sent, tokens = [single.messages[0] for single in kept], counter.overhead(None) + size(kept)
+    sent = [single.messages[0] for single in singles[cut:]]
+    tokens = counter.overhead(None) + size(singles[cut:])
     return Context(sent, tokens, budget, 0, counter.is_exact(sent, None), None, encoding, explain)

@@ -8,7 +8,7 @@ newest turn and the reply's reserve, so no policy can lose those.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from refmem.errors import require_count
+from refmem.errors import RefmemError, require_count
 from refmem.messages import Message
 from refmem.tokens import Counter
 
@@ -25,7 +25,7 @@ class Group:
     def tokens(self) -> int:
         """Counted on first use, so a long history costs little more than the part that fits."""
         if self._tokens is None:
-            self._tokens = sum(map(self.counter.message, self.messages))
+            self._tokens = self.counter.messages(self.messages)
         return self._tokens
 
     @property
@@ -73,3 +73,11 @@ def size(groups: Iterable[Group]) -> int:
 
 
 POLICIES: dict[str, Policy] = {p.__name__: p for p in (token_budget, last_n, head_and_tail)}
+
+
+def policy_named(policy: Policy | str) -> tuple[Policy, str]:
+    """The function and its name, given either. A `partial` goes by the name of what it wraps."""
+    function = POLICIES.get(policy) if isinstance(policy, str) else policy
+    if not callable(function):
+        raise RefmemError(f"policy is {policy!r}. Give a function or one of {list(POLICIES)}.")
+    return function, getattr(getattr(function, "func", function), "__name__", "the policy")

@@ -13,9 +13,10 @@ from refmem.messages import parse_time
 KINDS = ("semantic", "episodic", "procedural")  # What is so, what happened, and how to act.
 Verdict = Literal["stored", "duplicate", "supersedes", "outdated", "refused"]
 Time = str | datetime | None
+Scopes = str | list[str] | tuple[str, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Memory:
     """A note that passed the gate, or an `archived` turn of a conversation.
 
@@ -23,7 +24,7 @@ class Memory:
     versions of one fact share a `thread`. `origin` is the role of its `author`.
     """
 
-    id: int
+    id: int = 0  # Until it is stored.
     text: str
     kind: str
     source: str
@@ -31,8 +32,8 @@ class Memory:
     valid_from: datetime
     author: str = field(repr=False)
     origin: str = field(repr=False)
-    reason: str = field(repr=False)
-    written: datetime = field(repr=False)
+    reason: str = field(default="", repr=False)
+    written: datetime = field(default_factory=lambda: when(None), repr=False)
     archived: bool = field(default=False, repr=False)
     personal: float = field(default=0.0, repr=False)  # How surely it is the user's preference.
     key: str | None = None
@@ -72,6 +73,12 @@ class Decision:
         return self.verdict not in ("duplicate", "refused")
 
 
+def fingerprint(text: str) -> str:
+    """The same for two texts that differ only in case, spacing and their last stop."""
+    plain = " ".join(text.casefold().split()).rstrip(".!")
+    return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:32]
+
+
 def when(time: Time) -> datetime:
     return datetime.now(UTC) if time is None else parse_time(time)
 
@@ -83,13 +90,15 @@ def checked_scope(scope: str) -> str:
     return "/".join(parts)
 
 
-def visible_scopes(scopes: str | list[str] | tuple[str, ...]) -> list[str]:
+def visible_scopes(scopes: Scopes) -> list[str]:
     """A reader's scopes and their ancestors, the nearest first."""
     given = scopes if isinstance(scopes, list | tuple) and scopes else [scopes]
     paths = [checked_scope(scope).split("/") for scope in given]  # type: ignore[arg-type]
-    steps = range(max(map(len, paths)))
-    nearest = ("/".join(path[: len(path) - up]) for up in steps for path in paths if up < len(path))
-    return list(dict.fromkeys(nearest))
+    found = []
+    while paths:
+        found += ["/".join(path) for path in paths]
+        paths = [path[:-1] for path in paths if len(path) > 1]  # One step up.
+    return list(dict.fromkeys(found))
 
 
 def file_state(source: str) -> tuple[str | None, str | None]:

@@ -1,10 +1,9 @@
-"""How one text bears on another: it says the same, it replaces it, or it repeats it.
+"""How one text bears on another: it replaces it, or it repeats it.
 
 With a key, the application says which notes are about one thing. Without a key we must guess,
 and a wrong guess hides something true. So this guesses seldom.
 """
 
-import hashlib
 import re
 from functools import lru_cache
 
@@ -12,12 +11,6 @@ from refmem.cues import ADDITION, CORRECTION, DAYS, NEGATION, RETRACTION, STOP_W
 from refmem.language import words
 
 FILLER = STOP_WORDS | {"rule", "always", "go", "please", "remember", "note"}
-
-
-def fingerprint(text: str) -> str:
-    """The same for two texts that differ only in case, spacing and their last stop."""
-    plain = " ".join(text.casefold().split()).rstrip(".!")
-    return hashlib.sha256(plain.encode(errors="replace")).hexdigest()[:32]
 
 
 def replaces(later: str, earlier: str) -> bool:
@@ -31,15 +24,13 @@ def replaces(later: str, earlier: str) -> bool:
     if subject == old_subject:  # The same words, but for a day, a "not", or which comes first.
         flipped = bool(NEGATION.search(later)) != bool(NEGATION.search(earlier))
         return other_day or flipped or (new == old and _stems(later) != _stems(earlier))
-    if not CORRECTION.search(later):
+    if not CORRECTION.search(later):  # If the words differ, it must say that it is a correction.
         return False
-    if other_day:
+    if other_day:  # "Deploys have moved to Thursday."
         return shared >= min(len(subject), len(old_subject)) / 2
     if RETRACTION.search(later) and shared >= max(2, 0.6 * len(subject)):
         return True
-    lost, gained = old_subject - subject, subject - old_subject  # One value gave way to another.
-    one_value = len(lost) == 1 >= len(gained) or "".join(lost | gained).isdigit()
-    return shared >= 2 and bool(lost) and one_value
+    return shared >= 2 and _one_value_changed(old_subject - subject, subject - old_subject)
 
 
 def repeats(text: str, claim: str, share: float) -> bool:
@@ -48,7 +39,14 @@ def repeats(text: str, claim: str, share: float) -> bool:
     return bool(wanted) and len(wanted.intersection(_stems(text))) >= share * len(wanted)
 
 
+def _one_value_changed(lost: set[str], gained: set[str]) -> bool:
+    """One word gave way to at most one other, or else only numbers differ."""
+    one_word = len(lost) == 1 and len(gained) <= 1
+    return bool(lost) and (one_word or "".join(lost | gained).isdigit())
+
+
 @lru_cache(maxsize=1024)  # Each write meets the same recent notes again.
 def _stems(text: str) -> tuple[str, ...]:
+    """The words that carry a claim, without their endings."""
     said = (w for w in words(CORRECTION.sub(" ", NEGATION.sub(" ", text))) if w not in FILLER)
     return tuple(re.sub(r"(?<=\w{3})(ing|ed|es|e|s)$", "", word) for word in said)

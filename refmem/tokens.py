@@ -29,7 +29,7 @@ MEDIA = (*wire.IMAGES, "input_audio", "input_file", "file", "document")
 def count_tokens(
     text_or_messages: str | Messages, *, tools: Tools = None, encoding: Encoding = LOCAL
 ) -> int:
-    """The tokens in a text, or in a whole request up to the place where the reply starts.
+    """The tokens in a text, or in a whole prompt up to the place where the reply starts.
 
     `encoding` is "smollm2" (the local model's), a tiktoken encoding or its name, or your own
     function from a text to its count.
@@ -37,11 +37,11 @@ def count_tokens(
     counter = Counter(encoding)
     if isinstance(text_or_messages, str):
         return counter.text(text_or_messages) + counter.tools(tools)
-    return counter.overhead(tools) + sum(map(counter.message, as_messages(text_or_messages)))
+    return counter.overhead(tools) + counter.messages(as_messages(text_or_messages))
 
 
 class Counter:
-    """Counts each piece of a request. The pieces add up, so each can be weighed alone."""
+    """Counts each piece of a prompt. The pieces add up, so each can be weighed alone."""
 
     def __init__(self, encoding: Encoding = LOCAL) -> None:
         self.encoding = defaults.encoding(encoding) if isinstance(encoding, str) else encoding
@@ -62,11 +62,14 @@ class Counter:
         fields = [message.role, _body(message), message.get("name"), message.get("tool_call_id")]
         return 3 + sum(self.text(f) for f in fields if f) + bool(message.get("name")) + media
 
+    def messages(self, messages: list[Message]) -> int:
+        return sum(map(self.message, messages))
+
     def tools(self, tools: Tools) -> int:
-        return sum(map(self.message, tools_prompt(tools)))
+        return self.messages(tools_prompt(tools))
 
     def overhead(self, tools: Tools) -> int:
-        """What a request costs before its first message: the tools, and opening the reply."""
+        """What a prompt costs before its first message: the tools, and opening the reply."""
         return self.tools(tools) + (1 + self.text(REPLY_OPENING) if self.name == LOCAL else 3)
 
     def is_exact(self, messages: list[Message], tools: Tools) -> bool:
@@ -89,7 +92,7 @@ def encode(text: str, encoding: tiktoken.Encoding) -> list[int]:
 
 def render(message: Message) -> str:
     """The text that the local model reads between a message's two marks."""
-    role = "system" if message.role == "developer" else message.role
+    role = "system" if message.is_system else message.role
     speaker = f"{message['name']}: " if message.get("name") else ""
     return f"{role}\n{speaker}{_body(message)}"
 
@@ -97,7 +100,8 @@ def render(message: Message) -> str:
 def render_prompt(messages: Messages, *, tools: Tools = None) -> str:
     """The whole text that the local model continues."""
     shown = tools_prompt(tools) + as_messages(messages)
-    return "".join(f"{START}{render(m)}{END}\n" for m in shown) + START + REPLY_OPENING
+    said = "".join(f"{START}{render(message)}{END}\n" for message in shown)
+    return said + START + REPLY_OPENING  # The reply is opened, and left for the model to finish.
 
 
 def tools_prompt(tools: Tools) -> list[Message]:

@@ -1,47 +1,41 @@
-"""The window while it fills: what has been let in and why, and the room that is left."""
+"""The window while it fills: what has been let in and why, and the room that is left.
 
+`assemble`, in context.py, calls the three `keep_` steps in order.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from refmem.clipping import clip_results, clip_to_fit
 from refmem.errors import RefmemError
 from refmem.ledger import Entry, Status, source_of
-from refmem.messages import Message, require_sendable, split_groups, unanswered
-from refmem.policies import POLICIES, Group, Policy, size
+from refmem.messages import Message, must_stay, no_results, require_sendable, split_groups
+from refmem.policies import Group, Policy, policy_named, size
 from refmem.tokens import Counter
-from refmem.wire import SYSTEM_ROLES
-
-NO_RESULT = "[No result was recorded for this call.]"
 
 
 class Window:
     def __init__(self, messages: list[Message], counter: Counter, budget: int, taken: int) -> None:
         self.counter, self.budget, self.room = counter, budget, budget - taken
         self.groups = [Group(group, counter) for group in split_groups(messages)]
+        self.newest = next((g for g in reversed(self.groups) if not g.messages[0].loaded), None)
         self.kept: dict[Group, str] = {}  # With the reason for each.
         self.clipped: dict[Group, Group] = {}
-        self.turns: list[Group] = []  # The groups that a policy may choose from.
-        self.loaded: dict[str, list[Group]] = {}  # Summaries, notes and memories, by kind.
+        self.fixed: list[Group] = []  # The system prompt and the pins.
+        self.loaded: dict[str, list[Group]] = defaultdict(list)  # By kind, the newest first.
+        self.turns: list[Group] = []  # The rest, from which a policy chooses.
         self.policy_name = ""
+        for group in self.groups:
+            self._sort(group)
 
     def keep_what_must_stay(self) -> None:
-        """The system prompt, the pins and the newest turn. The rest is sorted on the way."""
-        newest = next((g for g in reversed(self.groups) if "loaded" not in g.messages[0]), None)
-        for group in self.groups:
-            first = group.messages[0]
-            several = len(group.messages) > 1 or "tool_calls" in first
-            if several and group is not newest:
-                _answer_abandoned_calls(group)
-            if first["role"] in SYSTEM_ROLES:
-                self._keep(group, "the system prompt always stays")
-            elif first.get("pinned") or (several and any(m.pinned for m in group.messages)):
-                self._keep(group, "pinned")
-            elif "loaded" in first:
-                self.loaded.setdefault(first["loaded"], []).insert(0, group)
-            elif first["role"] != "tool":  # A group that opens on a result answers no call.
-                self.turns.append(group)
-        if newest and newest not in self.kept:
-            self._keep_newest(newest)
+        """The system prompt, the pins and the newest turn."""
+        for group in self.fixed:
+            is_system = group.messages[0].is_system
+            self._keep(group, "the system prompt always stays" if is_system else "pinned")
+        if self.newest and self.newest not in self.kept:
+            self._keep_newest(self.newest)
         self._require_room(0)
 
     def keep_what_was_loaded(self, share: float) -> None:
@@ -56,42 +50,52 @@ class Window:
 
     def keep_what_is_chosen(self, policy: Policy | str) -> None:
         """Offer the other turns to the policy, and hold it to the budget."""
-        choose = POLICIES.get(policy) if isinstance(policy, str) else policy
-        if not callable(choose):
-            raise RefmemError(f"policy is {policy!r}. Give a function or one of {list(POLICIES)}.")
-        name = self.policy_name = getattr(getattr(choose, "func", choose), "__name__", "the policy")
+        choose, self.policy_name = policy_named(policy)
         offered, room = [group for group in self.turns if group not in self.kept], self.room
-        for group in _checked(choose(list(offered), room), offered, name):
-            self._keep(group, f"chosen by {name}")
+        for group in _checked(choose(list(offered), room), offered, self.policy_name):
+            self._keep(group, f"chosen by {self.policy_name}")
         if self.room < 0:
             raise RefmemError(
-                f"The policy {name} chose {room - self.room} tokens and had room for {room}. "
-                "Make it stop before the room runs out."
+                f"The policy {self.policy_name} chose {room - self.room} tokens and had room for "
+                f"{room}. Make it stop before the room runs out."
             )
 
     def messages(self) -> list[Message]:
+        """What was kept, in the order in which it was said."""
         kept = (group for group in self.groups if group in self.kept)
-        return [message for group in kept for message in self.clipped.get(group, group).messages]
+        return [message for group in kept for message in self._as_sent(group).messages]
 
     def explain(self) -> Iterator[Entry]:
+        """The ledger: an entry for each message, in or out."""
         reasons, number = self._reasons_for_dropping() | self.kept, 0
         for group in self.groups:
-            as_sent = self.clipped.get(group, group)
-            for message, sent in zip(group.messages, as_sent.messages, strict=True):
-                status: Status = "kept" if group in self.kept else "dropped"
-                reason = message.get("added") or reasons[group]
-                tokens = as_sent.tokens if len(group.messages) == 1 else self.counter.message(sent)
-                if sent is not message:
-                    status, reason = "clipped", f"cut from {self.counter.message(message)} tokens"
-                number += "added" not in message
-                yield Entry(source_of(message, number), status, reason, tokens, sent)
+            status: Status = "kept" if group in self.kept else "dropped"
+            for message, sent in zip(group.messages, self._as_sent(group).messages, strict=True):
+                number += "added" not in message  # What refmem added is nobody's turn.
+                source, tokens = source_of(message, number), self.counter.message(sent)
+                if sent is message:
+                    yield Entry(source, status, sent.get("added") or reasons[group], tokens, sent)
+                else:
+                    reason = f"cut from {self.counter.message(message)} tokens"
+                    yield Entry(source, "clipped", reason, tokens, sent)
+
+    def _sort(self, group: Group) -> None:
+        first = group.messages[0]
+        if first["role"] == "assistant" and group is not self.newest:
+            group.messages += no_results(group.messages)
+        if must_stay(group.messages):
+            self.fixed.append(group)
+        elif "loaded" in first:
+            self.loaded[first["loaded"]].insert(0, group)
+        elif first["role"] != "tool":  # A group that opens on a result answers no call.
+            self.turns.append(group)
 
     def _keep(self, group: Group, reason: str) -> None:
-        if group.messages[0].role == "tool":
+        if group.messages[0].role == "tool":  # It answers no call, so this raises.
             require_sendable(group.messages)
         if group not in self.kept:
             self.kept[group] = reason
-            self.room -= self.clipped.get(group, group).tokens
+            self.room -= self._as_sent(group).tokens
 
     def _keep_newest(self, newest: Group) -> None:
         least = clip_results(newest, 0).tokens
@@ -105,6 +109,9 @@ class Window:
             self.clipped[newest] = clip_to_fit(newest, self.room)
         self._keep(newest, "the newest turn always stays")
 
+    def _as_sent(self, group: Group) -> Group:
+        return self.clipped.get(group, group)
+
     def _require_room(self, newest: int) -> None:
         if newest > self.room:
             pins = size(group for group, reason in self.kept.items() if reason == "pinned")
@@ -117,12 +124,13 @@ class Window:
             )
 
     def _reasons_for_dropping(self) -> dict[Group, str]:
+        """Walk back from the newest turn, adding up what it would have taken to get there."""
         reasons, needed = {}, self.budget - self.room
         for group in (group for group in reversed(self.groups) if group not in self.kept):
             first = group.messages[0]
             if first.role == "tool":
                 reasons[group] = "answers no call, so providers would reject it"
-            elif "loaded" in first:
+            elif first.loaded:
                 no_room = f"no room: it takes {group.tokens} tokens, with {self.room} free"
                 reasons[group] = first.get("withheld", no_room)
             elif (needed := needed + group.tokens) > self.budget:
@@ -130,13 +138,6 @@ class Window:
             else:
                 reasons[group] = f"left out by {self.policy_name}, although it would fit"
         return reasons
-
-
-def _answer_abandoned_calls(group: Group) -> None:
-    """Providers reject a call that the conversation moved on from, so say what happened."""
-    for call_id in unanswered(group.messages):
-        answer = Message(role="tool", tool_call_id=call_id, content=NO_RESULT)
-        group.messages.append(Message(answer, id="refmem", added="answers an abandoned call"))
 
 
 def _checked(chosen: object, offered: list[Group], name: str) -> list[Group]:

@@ -4,47 +4,38 @@ A session has a log of every turn, which only grows, and a scratchpad of named n
 the smaller list of messages from which windows are assembled. The view is made from the log, so
 losing it loses nothing.
 
+Every change is a record: first written to the disk, and then applied. To resume a session, even
+after a crash, is to apply its records again.
+
 Left out: anything that should outlive the job.
 """
 
-import json
-import uuid
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from refmem.errors import RefmemError, require_count
 from refmem.messages import Message, as_messages
-from refmem.storage import journal
-from refmem.storage.files import explained, write_atomically
-
-FORMAT = 1
+from refmem.storage.closing import Closing
+from refmem.storage.journal import Journal, Record
 
 
-class Session:
+class Session(Closing):
     """One job's state, in a folder. Opening the folder again resumes it.
 
     A tool result longer than `payload_limit` characters appears in the view as a reference.
     """
 
+    log: list[Message]
     view: list[Message]
+    notes: dict[str, str]
 
     def __init__(self, folder: str | Path, *, payload_limit: int | None = None) -> None:
         self.folder, self.payload_limit = Path(folder).expanduser().absolute(), payload_limit
-        self._path, self._view_path = self.folder / "log.jsonl", self.folder / "view.json"
-        self._lock = journal.claim(self.folder)
-        try:
-            self._load()
-        except BaseException:
-            self.close()
-            raise
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
+        self._journal = Journal(self.folder)
+        with self._opening():
+            self._resume()
 
     def append(self, message: Mapping[str, Any]) -> list[Message]:
         """Log a message, and return what the view gained. It is on the disk when this returns."""
@@ -71,6 +62,7 @@ class Session:
         """Read an earlier turn in full, from character `start`."""
         require_count("start", start)
         text = self._turn(turn).text
+        # A page is shorter than the limit, or it would itself come back as a reference.
         end = start + self.payload_limit * 3 // 4 if self.payload_limit else len(text)
         return text[start:end] + (f"\n[More from start={end}]" if end < len(text) else "")
 
@@ -80,89 +72,58 @@ class Session:
 
     def replace_view(self, view: list[Message]) -> None:
         """Use a compacted view from now on. The log is not touched."""
-        self._require_open()
-        saved = {"format": FORMAT, "session": self.id, "turns": len(self.log), "view": view}
-        write_atomically(self._view_path, journal.line(saved))
+        self._journal.write_view(view, len(self.log))
         self.view = view
 
     def end(self) -> None:
         """Delete the log and the scratchpad. What is written next begins a new session."""
-        self._require_open()
-        with explained("delete", self.folder):
-            self._path.unlink(missing_ok=True)  # First, so that a crash leaves no half session.
-            for path in [self._view_path, *self.folder.glob("set-aside-*")]:
-                path.unlink(missing_ok=True)
-        self._load()
+        self._journal.delete()
+        self._resume()
 
     def close(self) -> None:
         """Let another agent resume this session. Nothing is deleted."""
-        self._lock.release()
+        self._journal.close()
 
-    def _load(self) -> None:
-        self.id = uuid.uuid4().hex[:8]
-        self.log: list[Message] = []
-        self.view = []
-        self.notes: dict[str, str] = {}
-        if not self._path.exists():
-            return
-        records = journal.read(self._path, FORMAT)
+    def _resume(self) -> None:
         try:
-            self.id = records[0]["session"]
-            covered, self.view = self._saved_view()
-            for record in records[1:]:
+            records = self._journal.read()
+            self.id, self.log, self.notes = self._journal.session, [], {}
+            self.view, covered = self._journal.read_view()
+            for record in records:
                 self._apply(record, covered)
         except (LookupError, TypeError, ValueError) as error:
-            raise RefmemError(f"{self._path} is damaged ({error!r}). Move it away.") from error
+            path = self._journal.path
+            raise RefmemError(f"{path} is damaged ({error!r}). Move it away.") from error
 
-    def _saved_view(self) -> tuple[int, list[Message]]:
-        """The last compacted view and how many turns it covers, or else none of either."""
-        try:
-            saved = json.loads(self._view_path.read_bytes())
-            if (saved["format"], saved["session"]) == (FORMAT, self.id):
-                return saved["turns"], as_messages(saved["view"])
-        except (OSError, ValueError, LookupError, TypeError, RefmemError):
-            pass
-        return 0, []
-
-    def _write(self, record: journal.Record) -> None:
-        self._require_open()
-        if not self._path.exists():
-            write_atomically(self._path, journal.line({"format": FORMAT, "session": self.id}))
-        journal.append(self._path, record)
+    def _write(self, record: Record) -> None:
+        self._journal.append(record)
         self._apply(record)
 
-    def _apply(self, record: journal.Record, covered: int = 0) -> None:
+    def _apply(self, record: Record, covered: int = 0) -> None:
+        """`covered` is how many turns the view already stands for."""
         if "message" in record:
-            self.log.append(Message(record["message"]))
+            self.log.append(message := Message(record["message"]))
             if len(self.log) > covered:
-                self.view.append(self._or_reference(self.log[-1]))
-        elif "unpin" in record:
-            turn = record["unpin"]
-            self.log[turn - 1] = Message(self.log[turn - 1], pinned=False)
-            self.view = [
-                self.log[turn - 1] if m.pinned and m["turn"] == turn else m for m in self.view
-            ]
+                self.view.append(self._or_reference(message))
+        elif turn := record.get("unpin"):
+            self.log[turn - 1] = unpinned = Message(self.log[turn - 1], pinned=False)
+            self.view = [unpinned if m.pinned and m["turn"] == turn else m for m in self.view]
         elif record["text"]:
             self.notes[record["note"]] = record["text"]
         else:
             self.notes.pop(record["note"], None)
 
     def _or_reference(self, message: Message) -> Message:
-        limit, text = self.payload_limit, message.text
+        """A long result stays in the log. The view gets its start, and how to fetch the rest."""
+        limit, text, turn = self.payload_limit, message.text, message["turn"]
         if message.role != "tool" or message.pinned or not limit or len(text) <= limit:
             return message
-        turn, preview = message["turn"], text[: min(limit // 4, 200)]
-        reference = f"{preview}… [{len(text)} characters. Read them with fetch(turn={turn}).]"
-        return Message(
-            message, content=reference, id=f"reference to turn {turn}", stands_for=[turn]
-        )
+        start = text[: min(limit // 4, 200)]
+        short = f"{start}… [{len(text)} characters. Read them with fetch(turn={turn}).]"
+        return Message(message, content=short, id=f"reference to turn {turn}", stands_for=[turn])
 
     def _turn(self, turn: int) -> Message:
         require_count("turn", turn, least=1)
         if turn > len(self.log):
             raise RefmemError(f"There is no turn {turn}. The log has {len(self.log)}.")
         return self.log[turn - 1]
-
-    def _require_open(self) -> None:
-        if not self._lock.is_locked:
-            raise RefmemError(f"The session in {self.folder} is closed. Open it again.")

@@ -2,39 +2,35 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from refmem import cues, gate
-from refmem.drafts import citation
 from refmem.language import content_words, is_one_off, sentences
 from refmem.longterm import LongTermMemory
+from refmem.longterm.drafts import citation
 from refmem.messages import Message
 from refmem.protocols import Model
 from refmem.records import Decision
 from refmem.revision import repeats
+from refmem.working import Session
 
 TASK = """List what will matter in later sessions: rules, preferences, decisions with their reasons,
 findings and failed attempts. Write each on a line of its own, as "turn N: the note"."""
 
 
 def write_back(
-    memory: LongTermMemory, log: list[Message], scope: str, session: str, model: Model | None
+    memory: LongTermMemory, session: Session, scope: str, model: Model | None
 ) -> list[Decision]:
     """Offer a session's candidates to the gate, each citing its turn, and archive the session."""
-    found = [(message, text) for message in log for text in candidates(message)]
-    found += _by_model(model, log) if model else []
-    planted = [
-        s for m in log if m.role == "tool" for s in sentences(m.text) if gate.planted(s, "tool")
+    found = [(message, text) for message in session.log for text in candidates(message)]
+    found += _by_model(model, session.log) if model else []
+    planted = list(_planted_orders(session.log))
+    decisions = [
+        memory.remember(text, scope=scope, **_provenance(message, session.id))
+        for message, text in found
+        if message.is_request or not _second_hand(text, planted, memory, scope)
     ]
-    decisions = []
-    for message, text in found:
-        if not message.is_request and _second_hand(text, planted, memory, scope):
-            continue
-        source, time = citation(message, message["turn"], session), message["time"]
-        decisions.append(
-            memory.remember(text, source=source, scope=scope, session=session,
-                            author=message.get("name"), origin=message.role, valid_from=time)
-        )  # fmt: skip
-    memory.archive(log, scope=scope, session=session)
+    memory.archive(session.log, scope=scope, session=session.id)
     return decisions
 
 
@@ -51,12 +47,27 @@ def candidates(message: Message) -> Iterator[str]:
             yield f"{before} {sentence}".strip() if leans else sentence
 
 
+def _provenance(message: Message, session: str) -> dict[str, Any]:
+    return {
+        "source": citation(message, message["turn"], session),
+        "session": session,
+        "author": message.get("name"),
+        "origin": message.role,
+        "valid_from": message["time"],
+    }
+
+
+def _planted_orders(log: list[Message]) -> Iterator[str]:
+    for result in (message for message in log if message.role == "tool"):
+        yield from (line for line in sentences(result.text) if gate.planted(line, "tool"))
+
+
 def _second_hand(text: str, planted: list[str], memory: LongTermMemory, scope: str) -> bool:
     """The assistant may only be repeating a planted order, or a memory that it was shown."""
-    known = [hit.text for hit in memory.recall(text, scope=scope, k=3, archived=False)]
-    return any(repeats(text, order, 0.5) for order in planted) or any(
-        repeats(k, text, 0.8) for k in known
-    )
+    if any(repeats(text, order, 0.5) for order in planted):
+        return True
+    known = memory.recall(text, scope=scope, k=3, archived=False)
+    return any(repeats(hit.text, text, 0.8) for hit in known)
 
 
 def _by_model(model: Model, log: list[Message]) -> Iterator[tuple[Message, str]]:
@@ -65,9 +76,8 @@ def _by_model(model: Model, log: list[Message]) -> Iterator[tuple[Message, str]]
     for start in range(0, len(spoken), 30):
         shown = {str(m["turn"]): m for m in spoken[start : start + 30]}
         transcript = "\n".join(f"turn {n}, {m.role}: {m.text[:600]}" for n, m in shown.items())
-        reply = model.reply(
-            [Message(role="user", content=f"{transcript}\n\n{TASK}")], max_tokens=400
-        )
+        request = Message(role="user", content=f"{transcript}\n\n{TASK}")
+        reply = model.reply([request], max_tokens=400)
         for turn, text in re.findall(r"(?im)^\W*turn (\d+)\W+(.+)", reply.text):
             if turn in shown and repeats(shown[turn].text, text, 0.25):
                 yield shown[turn], text

@@ -4,7 +4,6 @@ It reads what was sent, what was left out, what was recalled and how long that t
 reads a setting: the same budget is ample for one job and too small for another.
 """
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -13,6 +12,7 @@ from refmem.cues import CORRECTION, cues
 from refmem.errors import RefmemError
 from refmem.language import content_words
 from refmem.ledger import Entry
+from refmem.loading import LATE
 from refmem.markup import shorten
 from refmem.revision import repeats, replaces
 from refmem.secrets import mask_secrets
@@ -80,28 +80,21 @@ def _findings(
 
 
 def recent_turns_lost(context: Context) -> str | None:
-    recent = _turns(context)[-RECENT:]
-    if lost := [
-        entry for entry in recent if entry.status != "kept" and entry.message.role != "tool"
-    ]:
-        return (
-            f"{len(lost)} of the last {len(recent)} turns were left out, such as {_quote(lost[-1])}"
-        )
-    return None
+    recent = _turns(context)[-RECENT:]  # Their entries in the ledger.
+    lost = [entry for entry in recent if entry.status != "kept" and entry.message.role != "tool"]
+    if not lost:
+        return None
+    return f"{len(lost)} of the last {len(recent)} turns were left out, such as {_quote(lost[-1])}"
 
 
 def _mostly_unrelated(context: Context, comfortable: int) -> str | None:
     if context.tokens <= comfortable:
         return None
-    asked = content_words(_request(context))
-    related = sum(
-        e.tokens for e in context.ledger if e.sent and asked & content_words(e.message.text)
-    )
-    if related < context.tokens / 2:
-        return (
-            f"{context.tokens} tokens were sent, and only {related} shared a word with the request"
-        )
-    return None
+    asked, sent = content_words(_request(context)), [e for e in context.ledger if e.sent]
+    related = sum(entry.tokens for entry in sent if asked & content_words(entry.message.text))
+    if related >= context.tokens / 2:
+        return None
+    return f"{context.tokens} tokens were sent, and only {related} shared a word with the request"
 
 
 def _weak_memories(context: Context) -> str | None:
@@ -129,7 +122,7 @@ def _contradicted(context: Context) -> str | None:
     for memory in _recalled(context):
         if memory.message.get("stale"):
             return f"the source file of {_quote(memory)} had changed"
-        claim = re.sub(r"^(From memory|On [\d-]+, .*? said): ", "", memory.message.text)
+        claim = memory.message.get("passage", memory.message.text)
         for turn in said:
             text = turn.message.text  # A warning may be bolder than the store, which would hide it.
             if replaces(text, claim) or (CORRECTION.search(text) and repeats(text, claim, 0.5)):
@@ -144,12 +137,11 @@ def relevances(context: Context) -> list[float]:
 
 
 def _gave_up(context: Context) -> bool:
-    return any(notice.startswith("Recall was late") for notice in context.notices)
+    return any(notice.startswith(LATE) for notice in context.notices)
 
 
 def _turns(context: Context) -> list[Entry]:
-    spoken = (e for e in context.ledger if e.message.role in ("user", "assistant", "tool"))
-    return [entry for entry in spoken if "loaded" not in entry.message]
+    return [e for e in context.ledger if not e.message.is_system and not e.message.loaded]
 
 
 def _recalled(context: Context) -> list[Entry]:

@@ -14,10 +14,9 @@ from functools import cached_property
 from itertools import accumulate
 
 from refmem.clipping import clip_results, clip_to_fit
-from refmem.messages import Message, must_stay, require_sendable, split_groups, unanswered
+from refmem.messages import Message, must_stay, no_results, require_sendable, split_groups
 from refmem.policies import Group, head_and_tail, last_n, size, take
 from refmem.tokens import Counter, Encoding, Tools
-from refmem.window import NO_RESULT
 
 KINDS = ("fixed", "user", "assistant", "tool")
 LAST, HEAD = (last_n.__kwdefaults__ or {})["n"], (head_and_tail.__kwdefaults__ or {})["head"]
@@ -110,11 +109,7 @@ class Replay:
     def _close(self, messages: list[Message]) -> None:
         """Record a group as it is once the conversation has moved on from it."""
         number, orphan = len(self.groups), messages[0].role == "tool"
-        excuses = [
-            Message(role="tool", tool_call_id=call, content=NO_RESULT)
-            for call in unanswered(messages)
-        ]
-        self.groups.append(Group(messages + excuses, self.counter))
+        self.groups.append(Group(messages + no_results(messages), self.counter))
         if must_stay(messages):
             require_sendable(self.groups[-1].messages)
             self.stays.add(number)

@@ -1,1 +1,1 @@
-"""Finding the right memory: three signals, and their fusion in `search.py`."""
+"""Finding the right memory: a filter, four signals, and their fusion in `search.py`."""

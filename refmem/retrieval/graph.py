@@ -8,19 +8,16 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from refmem.cues import STOP_WORDS
 from refmem.language import sentences
 from refmem.retrieval.keyword import rarity
-
-Scores = NDArray[np.float64]
-Positions = NDArray[np.intp]
+from refmem.retrieval.vector import Positions, Scores
 
 # The share of a turn's score that passes to the turn after it, and to the one before.
 NEXT, PREVIOUS = 0.35, 0.25
-SESSION = 0.4
-ENTITY = 0.5
+SESSION = 0.4  # The share of a session's best score that each of its turns gains.
+ENTITY = 0.5  # The most that passes through a name.
 MOST_HOLDERS = 20  # A name that is everywhere links nothing in particular.
 
 
@@ -37,15 +34,19 @@ def from_neighbours(scores: Scores, previous: Positions, session: Positions) -> 
 def from_entities(
     seeds: dict[int, str], scores: Scores, asked: list[str], holders: Callable[[str], Positions]
 ) -> Scores:
-    """Follow each new name in the best matches to the other memories that share it."""
+    """Pass some of each seed's score to the memories that share a name with it.
+
+    The `seeds` are the best matches. `holders(name)` finds the memories that hold a name.
+    """
     gained = np.zeros(len(scores))
     for seed, text in seeds.items():
-        for name in [name for name in entities(text) if name not in asked][:8]:
+        new_names = [name for name in entities(text) if name not in asked]  # Not in the query.
+        for name in new_names[:8]:
             linked = holders(name)
-            others = linked[linked != seed]
-            if 0 < len(others) <= MOST_HOLDERS:
-                share = rarity(len(others), MOST_HOLDERS) / rarity(1, MOST_HOLDERS)
-                gained[linked] = np.maximum(gained[linked], ENTITY * share * scores[seed])
+            others = len(linked[linked != seed])
+            if 0 < others <= MOST_HOLDERS:
+                share = ENTITY * rarity(others, MOST_HOLDERS) / rarity(1, MOST_HOLDERS)
+                gained[linked] = np.maximum(gained[linked], share * scores[seed])  # The best link.
     return gained
 
 

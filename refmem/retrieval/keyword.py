@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from refmem.language import content_words, words
 from refmem.records import Memory
+from refmem.retrieval.vector import Mask, Positions, Scores
 from refmem.storage.database import Database
 
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")
@@ -42,7 +43,7 @@ def ids_with_all(db: Database, wanted: Iterable[str]) -> NDArray[np.int64]:
     return np.fromstring(ids.fetchone()[0] or "", dtype=np.int64, sep=",")
 
 
-def coverage(holders: list[NDArray[np.intp]], visible: NDArray[np.bool_]) -> NDArray[np.float64]:
+def coverage(holders: list[Positions], visible: Mask) -> Scores:
     """Each memory's share of the query's weight, given the memories that hold each term."""
     scores, total, count = np.zeros(len(visible)), 0.0, int(visible.sum())
     for positions in holders:

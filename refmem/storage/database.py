@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from refmem.errors import RefmemError
+from refmem.storage.closing import Closing
 from refmem.storage.files import explained
 
 FORMAT = 1
@@ -42,7 +43,7 @@ PRAGMA user_version = {FORMAT}
 """
 
 
-class Database:
+class Database(Closing):
     """One connection that threads share. Other processes may have the file open too."""
 
     def __init__(self, path: str | Path) -> None:
@@ -54,12 +55,8 @@ class Database:
                 self.path, timeout=60, isolation_level=None, check_same_thread=False
             )
         self._connection.row_factory = sqlite3.Row
-        try:
-            with self._explained():
-                self._prepare()
-        except BaseException:
-            self.close()
-            raise
+        with self._opening(), self._explained():
+            self._prepare()
 
     def run(self, sql: str, *values: Any) -> sqlite3.Cursor:
         """Use this inside a transaction."""

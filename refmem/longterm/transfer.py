@@ -6,27 +6,18 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from refmem import gate, rows, timeline, wire
+from refmem import gate, wire
 from refmem.errors import RefmemError
+from refmem.longterm import timeline
 from refmem.messages import parse_time
 from refmem.records import Memory, checked_scope
-from refmem.revision import fingerprint
 from refmem.secrets import mask_secrets
+from refmem.storage import rows
 from refmem.storage.database import Database
 from refmem.storage.files import read_text, write_atomically
 
 FORMAT = 1
-REQUIRED = (
-    "text",
-    "kind",
-    "source",
-    "scope",
-    "author",
-    "origin",
-    "reason",
-    "written",
-    "valid_from",
-)
+REQUIRED = "text kind source scope author origin reason written valid_from".split()
 
 
 def write(db: Database, path: Path) -> int:
@@ -47,9 +38,7 @@ def read(db: Database, path: Path) -> list[Memory]:
     erased, memories = _parse(path)
     added = []
     for memory in memories:
-        same = "fingerprint = ? AND scope = ? AND source = ? AND valid_from = ? AND written = ?"
-        identity = (fingerprint(memory.text), memory.scope, memory.source, memory.valid_from)
-        if rows.select(db, same, *identity, memory.written):
+        if rows.like(db, memory, "fingerprint", "scope", "source", "valid_from", "written"):
             continue
         if not rows.was_erased(db, memory.scope, [memory.text]):
             taken = rows.by_ids(db, [memory.id])

@@ -1,14 +1,12 @@
 """Turning a caller's text and messages into memories that are ready to be judged and stored."""
 
 import re
-from typing import Any
 
 from refmem import gate, wire
 from refmem.errors import RefmemError
 from refmem.ledger import source_of
 from refmem.messages import Message, Messages, as_messages
-from refmem.records import KINDS, Memory, Time, checked_scope, file_state, when
-from refmem.revision import fingerprint
+from refmem.records import KINDS, Memory, Time, checked_scope, file_state, fingerprint, when
 from refmem.secrets import mask_secrets
 
 ORIGINS = ("user", "assistant", *gate.UNTRUSTED)
@@ -22,25 +20,30 @@ def draft_note(
     kind: str | None,
     valid_from: Time,
     expires: Time,
-    labels: dict[str, Any],
+    labels: dict[str, str | None],
 ) -> Memory:
+    """`labels` may hold its key, author, origin and session. The gate fills in its reason."""
     if not isinstance(text, str):
         raise RefmemError(f"A note is text, and this is a {type(text).__name__}.")
     given = {name: _label(name, value) for name, value in labels.items() if value is not None}
     source = _label("source", source)
-    origin = given.pop("origin", None) or _origin_of(given.get("author"), source)
-    for name, value, allowed in (("kind", kind or KINDS[0], KINDS), ("origin", origin, ORIGINS)):
-        if value not in allowed:
-            raise RefmemError(f"{name} is {value!r}. Use one of: {', '.join(allowed)}.")
-    file, digest = file_state(source)
+    origin = given.get("origin") or _origin_of(given.get("author"), source)
+    file, file_digest = file_state(source)
     return Memory(
-        0, wire.encodable(text.strip()), kind or "", source, checked_scope(scope), when(valid_from),
-        author=given.get("author", origin), origin=origin, written=when(None),
-        reason="",
-        key=given.get("key"), session=given.get("session"), file=file, file_digest=digest,
+        text=wire.encodable(text.strip()),
+        kind=_one_of("kind", kind, KINDS) if kind else "",
+        source=source,
+        scope=checked_scope(scope),
+        author=given.get("author", origin),
+        origin=_one_of("origin", origin, ORIGINS),
+        session=given.get("session"),
+        key=given.get("key"),
         thread=f"key:{given['key']}" if "key" in given else None,
+        valid_from=when(valid_from),
         expires=None if expires is None else when(expires),
-    )  # fmt: skip
+        file=file,
+        file_digest=file_digest,
+    )
 
 
 def draft_turns(messages: Messages, scope: str, session: str | None) -> list[Memory]:
@@ -52,9 +55,7 @@ def draft_turns(messages: Messages, scope: str, session: str | None) -> list[Mem
     return [
         _draft_turn(message, citation(message, number, session), scope, session)
         for number, message in enumerate(turns, 1)
-        if message.text.strip()
-        and message.role not in wire.SYSTEM_ROLES
-        and "loaded" not in message
+        if message.text.strip() and not message.is_system and not message.loaded
     ]
 
 
@@ -68,11 +69,18 @@ def _draft_turn(message: Message, source: str, scope: str, session: str) -> Memo
     text, time = mask_secrets(wire.encodable(message.text)), when(message.get("time"))
     planted = gate.planted(text, message.role)  # It is kept on record, but it never holds.
     return Memory(
-        0, text, "episodic", _label("id", source), scope, time,
-        author=_label("name", message.get("name") or message.role), origin=message.role,
-        reason=planted or "a record of what was said", written=when(None), archived=True,
-        session=session, valid_until=time if planted else None,
-    )  # fmt: skip
+        text=text,
+        kind="episodic",
+        source=_label("id", source),
+        scope=scope,
+        author=_label("name", message.get("name") or message.role),
+        origin=message.role,
+        session=session,
+        archived=True,
+        reason=planted or "a record of what was said",
+        valid_from=time,
+        valid_until=time if planted else None,
+    )
 
 
 def _origin_of(author: str | None, source: str) -> str:
@@ -81,6 +89,12 @@ def _origin_of(author: str | None, source: str) -> str:
     if re.match(r"tool(?![a-z])", source, re.IGNORECASE):
         return "tool"
     return "document" if re.match(r"(doc|document|web|https?):", source, re.IGNORECASE) else "user"
+
+
+def _one_of(name: str, value: str, allowed: tuple[str, ...]) -> str:
+    if value not in allowed:
+        raise RefmemError(f"{name} is {value!r}. Use one of: {', '.join(allowed)}.")
+    return value
 
 
 def _label(name: str, value: object) -> str:

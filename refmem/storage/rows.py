@@ -7,8 +7,7 @@ from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
-from refmem.records import Memory
-from refmem.revision import fingerprint
+from refmem.records import Memory, fingerprint
 from refmem.storage.database import Database
 
 COLUMNS = [field.name for field in fields(Memory)]
@@ -16,10 +15,22 @@ TIMES = ("valid_from", "valid_until", "written", "confirmed", "expires")
 
 
 def select(db: Database, where: str, *values: Any) -> list[Memory]:
-    rows = db.run(
-        f"SELECT {', '.join(COLUMNS)} FROM memories WHERE {where}", *map(stored_form, values)
-    )
-    return [from_columns(row) for row in rows]
+    query = f"SELECT {', '.join(COLUMNS)} FROM memories WHERE {where}"
+    return [from_columns(row) for row in db.run(query, *map(stored_form, values))]
+
+
+def first(db: Database, where: str, *values: Any) -> Memory | None:
+    return next(iter(select(db, f"{where} LIMIT 1", *values)), None)
+
+
+def like(db: Database, memory: Memory, *columns: str) -> Memory | None:
+    """A stored memory that agrees with this one in those columns."""
+    row = _row(memory)
+    return first(db, " AND ".join(f"{name} = ?" for name in columns), *map(row.get, columns))
+
+
+def newest_id(db: Database) -> int:
+    return db.run("SELECT ifnull(max(id), 0) FROM memories").fetchone()[0]
 
 
 def by_ids(db: Database, ids: Iterable[int]) -> list[Memory]:
@@ -31,8 +42,7 @@ def by_ids(db: Database, ids: Iterable[int]) -> list[Memory]:
 
 def insert(db: Database, memory: Memory) -> Memory:
     """Add a row. A memory whose id is 0 gets the next id."""
-    row = {**to_columns(memory), "id": memory.id or None}
-    row |= {"fingerprint": fingerprint(memory.text), "revision": _next_revision(db)}
+    row = {**_row(memory), "id": memory.id or None, "revision": _next_revision(db)}
     marks = ", ".join("?" * len(row))
     cursor = db.run(f"INSERT INTO memories ({', '.join(row)}) VALUES ({marks})", *row.values())
     return replace(memory, id=cursor.lastrowid or 0)
@@ -49,11 +59,8 @@ def erase(db: Database, memories: list[Memory]) -> None:
     """Delete rows and their index entries, and keep a salted hash of each text."""
     salt = db.get("salt")
     for memory in memories:
-        db.run(
-            "INSERT OR IGNORE INTO erased VALUES (?, ?)",
-            salt,
-            _salted(salt, memory.scope, memory.text),
-        )
+        digest = _salted(salt, memory.scope, memory.text)
+        db.run("INSERT OR IGNORE INTO erased VALUES (?, ?)", salt, digest)
         for table in ("memories", "vectors", "keywords"):
             db.run(f"DELETE FROM {table} WHERE rowid = ?", memory.id)
     db.run("INSERT INTO keywords (keywords) VALUES ('rebuild')")  # FTS5 keeps deleted words.
@@ -90,6 +97,10 @@ def from_columns(row: Iterable[Any]) -> Memory:
 def stored_form(value: Any) -> Any:
     """Times are stored in UTC at a fixed width, so that they sort as text."""
     return value.isoformat(timespec="microseconds") if isinstance(value, datetime) else value
+
+
+def _row(memory: Memory) -> dict[str, Any]:
+    return {**to_columns(memory), "fingerprint": fingerprint(memory.text)}
 
 
 def _next_revision(db: Database) -> int:

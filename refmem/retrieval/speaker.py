@@ -1,0 +1,38 @@
+"""The speaker signal: a name in a query tells who said a thing, and not what it means.
+
+So "What did Amara say about the kitchen?" is searched as "What did say about the kitchen?", and
+Amara's own turns get a bonus.
+"""
+
+import re
+
+import numpy as np
+
+from refmem.language import words
+from refmem.messages import ROLES
+from refmem.retrieval.index import Index
+from refmem.retrieval.vector import Mask, Scores
+
+
+def split(query: str, index: Index, visible: Mask) -> tuple[list[str], str]:
+    """The speakers whom a query names, and the query without them, unless that leaves nothing."""
+    speakers = index.values("author", visible & index.column["archived"])
+    named = [name for name in speakers if name not in ROLES and _phrase(name) in _phrase(query)]
+    pattern = rf"\b({'|'.join(map(re.escape, named))})('s)?\b"
+    subject = re.sub(pattern, "", query, flags=re.IGNORECASE) if named else query
+    return named, subject if words(subject) else query
+
+
+def spoken_by(names: list[str], index: Index, visible: Mask) -> Scores:
+    """1 for those people's turns, and for notes that name them. Less for a turn that does."""
+    share = np.zeros(len(visible))
+    for name in names:
+        mentions = index.holders(name, visible)
+        share[mentions] += np.where(index.column["archived"][mentions], 0.25, 1)
+        share[index.matching("author", name)] = 1
+    return share.clip(0, 1)
+
+
+def _phrase(text: str) -> str:
+    """With a space round each word, so that "Ana" is not found in "banana"."""
+    return f" {' '.join(words(text))} "
