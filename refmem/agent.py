@@ -33,6 +33,7 @@ from refmem.trace import Reply, Step
 from refmem.working import Session
 from refmem.writeback import write_back
 
+NEARLY_FULL = 0.85
 INHERITED = ("budget", "reserve", "system", "policy", "compaction", "max_steps", "encoding")
 
 
@@ -127,12 +128,13 @@ class Agent(Closing):
         return replace(context, notices=notices, recall_time=waited, _explain=explain)
 
     def compact(self) -> None:
-        """Compact now. A quarter of the room goes to the summary, and a quarter to recent turns."""
+        """Compact now. The summary and the recent turns each get a quarter of the room."""
         if self.compaction:
-            view, room = self.session.view, max(self._room() // 4, 1)
-            recent = token_budget([Group(g, self._counter) for g in split_groups(view)], room)
-            keep = max(len(recent), 2)
-            self._use(compact(view, self.compaction, room=room, keep=keep, encoding=self.encoding))
+            view, quarter = self.session.view, max(self._view_budget() // 4, 1)
+            groups = [Group(group, self._counter) for group in split_groups(view)]
+            keep = max(len(token_budget(groups, quarter)), 2)
+            view = compact(view, self.compaction, room=quarter, keep=keep, encoding=self.encoding)
+            self._use(view)
 
     def wipe(self) -> None:
         """Empty the window of all but the system prompt, the pins and the scratchpad."""
@@ -233,8 +235,10 @@ class Agent(Closing):
 
     def _compact_if_due(self) -> None:
         """Seldom and deeply, so that the start of the prompt stays the same, and can be cached."""
-        room = self._room()
-        if self._size > 0.85 * room and self._size - self._compacted_size > room / 4:
+        nearly_full = self._size > NEARLY_FULL * self._view_budget()
+        # Without this, a view that cannot shrink would be compacted again at every turn.
+        has_grown = self._size - self._compacted_size > self._view_budget() / 4
+        if nearly_full and has_grown:
             try:
                 self.compact()
             except RefmemError as error:  # The policy still makes the window fit.
@@ -246,9 +250,10 @@ class Agent(Closing):
         self._size = self._compacted_size = self._counter.messages(view)
         self._notices = ()
 
-    def _room(self) -> int:
-        return self.budget - self.reserve - self._overhead
+    def _view_budget(self) -> int:
+        """What is left for the view. Files, notes and memories compete with it for that."""
+        return self.budget - self.reserve - self._fixed_tokens
 
     @cached_property
-    def _overhead(self) -> int:
+    def _fixed_tokens(self) -> int:
         return self._counter.overhead(self._toolbox.definitions) + self._counter.text(self.system)

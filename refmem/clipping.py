@@ -12,8 +12,9 @@ from refmem.policies import Group
 def clip_to_fit(group: Group, room: int) -> Group:
     """Find the longest cap on each result that fits. Short results stay whole."""
     longest = min(len(group.text), 20 * room)  # Few tokens are longer than 20 characters.
-    cap = bisect_right(range(longest), room, key=lambda cap: clip_results(group, cap).tokens)
-    return clip_results(group, max(cap - 1, 0))
+    # Bisect for the first cap that does not fit.
+    too_long = bisect_right(range(longest), room, key=lambda cap: clip_results(group, cap).tokens)
+    return clip_results(group, max(too_long - 1, 0))
 
 
 def clip_results(group: Group, cap: int) -> Group:

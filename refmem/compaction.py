@@ -4,7 +4,7 @@ A strategy is a plain function. It is given the old turns, the tokens it may use
 and returns a summary as text, or else messages. Whatever stands in for turns lists their numbers
 under `stands_for`, so the ledger can say what became of each.
 
-Left out: getting anything back. What a summary loses is still in the log, but nothing looks there.
+Left out: getting anything back. What a summary loses is still in the log, where only `fetch` looks.
 """
 
 import collections
@@ -22,6 +22,8 @@ from refmem.tokens import LOCAL, Counter, Encoding
 Count = Callable[[str], int]
 Strategy = Callable[[list[Message], int, Count], str | list[Message]]
 HEADING = "Earlier in this conversation:\n"
+SHRINKS_BY, SMALLEST_BATCH = 4, 600  # A model reads 4 tokens for each that it may write, or 600.
+CHARACTERS_PER_TOKEN = 4  # Roughly, in English.
 
 
 def compact(
@@ -83,7 +85,8 @@ class ModelSummary:
 
     def __call__(self, turns: list[Message], room: int, count: Count) -> list[Message]:
         summaries = [message for message in turns if _is_summary(message)]
-        for batch in _batches([m for m in turns if not _is_summary(m)], max(4 * room, 600), count):
+        fresh = [message for message in turns if not _is_summary(message)]
+        for batch in _batches(fresh, max(SHRINKS_BY * room, SMALLEST_BATCH), count):
             if self.rolling:
                 batch, summaries = summaries + batch, []
             summaries.append(_summary(self._write(batch, room), batch))
@@ -123,7 +126,7 @@ def _shrink(old: list[Message], strategy: Strategy, room: int, counter: Counter)
 
 def _summary(text: str, turns: list[Message]) -> Message:
     if not text.strip():
-        raise RefmemError("it returned nothing")
+        raise RefmemError("it returned nothing but an empty summary")
     covered = sorted(n for message in turns for n in _covered(message))
     name = f"summary of turns {covered[0]} to {covered[-1]}"
     # It speaks as the user. In the system prompt, text from a tool would gain that authority.
@@ -178,11 +181,14 @@ def _fill(lines: list[str], ranked: list[str], room: int, count: Count) -> str:
 
 
 def _batches(turns: list[Message], limit: int, count: Count) -> Iterator[list[Message]]:
-    """A backlog may not fit the summariser's own window, so it is read a batch at a time."""
+    """A backlog may not fit the summariser's own window, so it is read a batch at a time.
+
+    A single turn that is longer than a batch is cut short.
+    """
     batch: list[Message] = []
     used = 0
     for message in turns:
-        batch.append(Message(message, content=message.text[: 4 * limit]))
+        batch.append(Message(message, content=message.text[: CHARACTERS_PER_TOKEN * limit]))
         if (used := used + count(batch[-1].text)) > limit:
             yield batch
             batch, used = [], 0

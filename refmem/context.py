@@ -62,8 +62,8 @@ def assemble(
     require_count("budget", budget, least=1)
     require_count("reserve", reserve)
     counter = Counter(encoding)
-    taken = reserve + counter.overhead(tools)
-    window = Window(as_messages(messages), counter, budget, taken)
+    set_aside = reserve + counter.overhead(tools)
+    window = Window(as_messages(messages), counter, budget, set_aside)
 
     window.keep_what_must_stay()  # The system prompt, the pins and the newest turn.
     window.keep_what_was_loaded(share=0.5)  # Summaries and memories must not crowd out the talk,

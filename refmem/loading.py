@@ -10,9 +10,10 @@ from refmem.longterm import LongTermMemory
 from refmem.messages import Message
 from refmem.retrieval.search import Hit
 
+CONSIDERED = 200  # The best-matching notes, from which those to offer are chosen.
 MOST, MOST_TURNS = 30, 3  # Memories offered to one window, and archived turns among them.
-PERSONAL = 0.25  # The most that being a preference adds to a note's relevance.
-STANDING = 0.15  # A note that is this likely to be a preference needs no relevance.
+PREFERENCE = 0.15  # A note that is this likely to be a preference is taken for one.
+PREFERENCE_BONUS = 0.25  # The most that being one adds to its relevance.
 LATE = "Recall was late"
 
 
@@ -22,10 +23,10 @@ def before_the_request(turns: list[Message], loaded: list[Message]) -> list[Mess
     return turns[:place] + loaded + turns[place:]
 
 
-def from_scratchpad(notes: dict[str, str]) -> list[Message]:
+def from_scratchpad(scratchpad: dict[str, str]) -> list[Message]:
     return [
         Message(role="user", content=f"Note, {key}: {text}", id=f"note {key}", loaded="scratchpad")
-        for key, text in notes.items()
+        for key, text in scratchpad.items()
     ]
 
 
@@ -33,33 +34,31 @@ def from_memory(
     memory: LongTermMemory, request: str, scopes: list[str], min_relevance: float, seconds: float
 ) -> tuple[list[Message], tuple[str, ...]]:
     """The memories that suit a request. If they fail or are late, none, and a notice of why."""
-    found: Future[list[Message]] = Future()
+    found: Future[tuple[list[Message], tuple[str, ...]]] = Future()
 
     def search() -> None:
         try:
-            found.set_result(_in_order(_choose(memory, request, scopes, min_relevance)))
+            found.set_result((_in_order(_choose(memory, request, scopes, min_relevance)), ()))
         except Exception as error:
-            found.set_exception(error)
+            found.set_result(([], (f"Recall failed: {error}",)))
 
     threading.Thread(target=search, daemon=True).start()  # A hung embedder must not block an exit.
     try:
-        return found.result(seconds), ()
+        return found.result(seconds)
     except TimeoutError:
         return [], (f"{LATE}: it took over {seconds} seconds.",)
-    except Exception as error:
-        return [], (f"Recall failed: {error}",)
 
 
-def _choose(memory: LongTermMemory, request: str, scopes: list[str], least: float) -> list[Hit]:
+def _choose(memory: LongTermMemory, request: str, scopes: list[str], floor: float) -> list[Hit]:
     """Notes, and a few of the user's own turns. A tool's or the assistant's are no guidance.
 
     "I can't swim" bears on "Plan my holiday" in a way that no embedding sees, so a preference
-    is offered however little its relevance.
+    need not reach the floor. A turn, which no gate has judged, must reach twice the floor.
     """
-    notes = memory.recall(request, scope=scopes, k=200, archived=False)
-    notes = [hit for hit in notes if hit.relevance >= least or _is_standing(hit)]
+    notes = memory.recall(request, scope=scopes, k=CONSIDERED, archived=False)
+    notes = [hit for hit in notes if hit.relevance >= floor or _is_preference(hit)]
     turns = memory.recall(
-        request, scope=scopes, k=MOST_TURNS, min_relevance=2 * least, archived=True, origin="user"
+        request, scope=scopes, k=MOST_TURNS, min_relevance=2 * floor, archived=True, origin="user"
     )
     turns = [turn for turn in turns if not turn.text.endswith("?") and not _is_noted(turn, notes)]
     return sorted(notes + turns, key=_priority, reverse=True)[:MOST]
@@ -73,12 +72,12 @@ def _in_order(hits: list[Hit]) -> list[Message]:
 
 
 def _as_message(hit: Hit, rank: int) -> Message:
-    memory, standing, stale = hit.memory, _is_standing(hit), hit.memory.stale
+    memory, preference, stale = hit.memory, _is_preference(hit), hit.memory.stale
     text = _wording(hit) + (" (Its source file has changed since. Check it.)" if stale else "")
-    kind = "turn" if memory.archived else memory.category
-    reason = f"recalled: memory {memory.id} ({kind}), relevance {hit.relevance:.2f}"
-    reason += ", and about the user" if standing else ""
-    symptoms = {"relevance": hit.relevance, "standing": standing, "stale": stale}
+    category = "turn" if memory.archived else memory.category
+    reason = f"recalled: memory {memory.id} ({category}), relevance {hit.relevance:.2f}"
+    reason += ", and about the user" if preference else ""
+    symptoms = {"relevance": hit.relevance, "standing": preference, "stale": stale}
     marks = {"loaded": "memory", "rank": rank, "reason": reason, "passage": hit.passage, **symptoms}
     return Message(marks, role="user", content=text, id=hit.source, time=memory.valid_from)
 
@@ -95,11 +94,11 @@ def _priority(hit: Hit) -> float:
     """A turn did not pass the gate, so it counts for less than a note."""
     if hit.memory.archived:
         return 0.7 * hit.relevance
-    return hit.relevance + PERSONAL * hit.memory.personal
+    return hit.relevance + PREFERENCE_BONUS * hit.memory.personal
 
 
-def _is_standing(hit: Hit) -> bool:
-    return hit.memory.personal >= STANDING
+def _is_preference(hit: Hit) -> bool:
+    return hit.memory.personal >= PREFERENCE
 
 
 def _is_noted(turn: Hit, notes: list[Hit]) -> bool:

@@ -7,8 +7,10 @@ As a message travels, refmem marks it with further keys. No model ever sees them
     loaded      what kind of thing it is, if nobody said it: "memory", "summary", "file", ...
     rank        among those of its kind, which gets room first
     reason      why it was loaded, for the ledger
-    withheld    why it must not be sent, for the ledger
+    withheld    why a memory folder says that it must not be sent, for the ledger
     added       why refmem made it up, for the ledger
+
+A recalled memory also carries `passage`, `relevance`, `standing` and `stale`, for the diagnosis.
 
 Left out: other providers' shapes, which `wire.py` translates into this one.
 """
@@ -59,7 +61,7 @@ class Message(dict[str, Any]):
         return bool(self.get("pinned"))
 
     @property
-    def loaded(self) -> bool:
+    def is_loaded(self) -> bool:
         return "loaded" in self
 
     @property
@@ -69,7 +71,7 @@ class Message(dict[str, Any]):
     @property
     def is_request(self) -> bool:
         """Whether a person said it. What refmem loads also speaks in the user's role."""
-        return self["role"] == "user" and not self.loaded
+        return self["role"] == "user" and not self.is_loaded
 
 
 Messages = Iterable[Mapping[str, Any]]

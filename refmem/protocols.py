@@ -1,4 +1,4 @@
-"""What refmem asks of its models. Anything with the right shape will do."""
+"""What refmem asks of its models, and the arrays of a search. Any model of this shape will do."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -11,6 +11,9 @@ from refmem.messages import Message, Messages
 from refmem.tokens import Tools
 
 Vectors = NDArray[np.float32]
+Mask = NDArray[np.bool_]  # A yes or no for each memory,
+Scores = NDArray[np.float64]  # a number for each,
+Positions = NDArray[np.intp]  # or the places of some.
 Embedder = Callable[[list[str]], Vectors]  # A row of numbers for each text.
 Reranker = Callable[[str, list[str]], Vectors]  # For each text, how well it answers the query.
 

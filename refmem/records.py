@@ -52,7 +52,7 @@ class Memory:
 
     @property
     def category(self) -> str:
-        """What the gate took it for, such as "rule" or "preference"."""
+        """What the gate took it for, such as "rule": finer than `kind`. It starts `reason`."""
         return self.reason.partition(":")[0]
 
     def holds_at(self, time: datetime) -> bool:

@@ -33,7 +33,7 @@ def replaces(later: str, earlier: str) -> bool:
     return shared >= 2 and _one_value_changed(old_subject - subject, subject - old_subject)
 
 
-def repeats(text: str, claim: str, share: float) -> bool:
+def repeats(text: str, claim: str, *, share: float) -> bool:
     """Whether a text holds at least that share of a claim's words."""
     wanted = set(_stems(claim))
     return bool(wanted) and len(wanted.intersection(_stems(text))) >= share * len(wanted)

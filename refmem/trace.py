@@ -23,6 +23,7 @@ class Step:
 
     @property
     def loaded(self) -> list[Entry]:
+        """All that was sent."""
         return [entry for entry in self.context.ledger if entry.sent]
 
     @property

@@ -16,10 +16,12 @@ from refmem.tokens import Counter
 
 
 class Window:
-    def __init__(self, messages: list[Message], counter: Counter, budget: int, taken: int) -> None:
-        self.counter, self.budget, self.room = counter, budget, budget - taken
+    def __init__(
+        self, messages: list[Message], counter: Counter, budget: int, set_aside: int
+    ) -> None:
+        self.counter, self.budget, self.room = counter, budget, budget - set_aside
         self.groups = [Group(group, counter) for group in split_groups(messages)]
-        self.newest = next((g for g in reversed(self.groups) if not g.messages[0].loaded), None)
+        self.newest = next((g for g in reversed(self.groups) if not g.messages[0].is_loaded), None)
         self.kept: dict[Group, str] = {}  # With the reason for each.
         self.clipped: dict[Group, Group] = {}
         self.fixed: list[Group] = []  # The system prompt and the pins.
@@ -27,7 +29,9 @@ class Window:
         self.turns: list[Group] = []  # The rest, from which a policy chooses.
         self.policy_name = ""
         for group in self.groups:
-            self._sort(group)
+            if group.messages[0]["role"] == "assistant" and group is not self.newest:
+                group.messages += no_results(group.messages)  # Only the newest may still wait.
+            self._classify(group)
 
     def keep_what_must_stay(self) -> None:
         """The system prompt, the pins and the newest turn."""
@@ -79,13 +83,11 @@ class Window:
                     reason = f"cut from {self.counter.message(message)} tokens"
                     yield Entry(source, "clipped", reason, tokens, sent)
 
-    def _sort(self, group: Group) -> None:
+    def _classify(self, group: Group) -> None:
         first = group.messages[0]
-        if first["role"] == "assistant" and group is not self.newest:
-            group.messages += no_results(group.messages)
         if must_stay(group.messages):
             self.fixed.append(group)
-        elif "loaded" in first:
+        elif first.is_loaded:
             self.loaded[first["loaded"]].insert(0, group)
         elif first["role"] != "tool":  # A group that opens on a result answers no call.
             self.turns.append(group)
@@ -112,14 +114,14 @@ class Window:
     def _as_sent(self, group: Group) -> Group:
         return self.clipped.get(group, group)
 
-    def _require_room(self, newest: int) -> None:
-        if newest > self.room:
+    def _require_room(self, more: int) -> None:
+        if more > self.room:
             pins = size(group for group, reason in self.kept.items() if reason == "pinned")
-            system, needed = size(self.kept) - pins, self.budget - self.room + newest
+            system, needed = size(self.kept) - pins, self.budget - self.room + more
             raise RefmemError(
                 f"The budget is {self.budget} tokens, but {needed} must stay: {system} of system "
-                f"prompt, {pins} pinned, {newest} more for the newest turn, and "
-                f"{needed - system - pins - newest} for tools and the reply. "
+                f"prompt, {pins} pinned, {more} more for the newest turn, and "
+                f"{needed - system - pins - more} for tools and the reply. "
                 "Raise the budget, or unpin or shorten something."
             )
 
@@ -130,7 +132,7 @@ class Window:
             first = group.messages[0]
             if first.role == "tool":
                 reasons[group] = "answers no call, so providers would reject it"
-            elif first.loaded:
+            elif first.is_loaded:
                 no_room = f"no room: it takes {group.tokens} tokens, with {self.room} free"
                 reasons[group] = first.get("withheld", no_room)
             elif (needed := needed + group.tokens) > self.budget:

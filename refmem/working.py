@@ -37,6 +37,10 @@ class Session(Closing):
         with self._opening():
             self._resume()
 
+    @property
+    def id(self) -> str:
+        return self._journal.session
+
     def append(self, message: Mapping[str, Any]) -> list[Message]:
         """Log a message, and return what the view gained. It is on the disk when this returns."""
         known = len(self.view)
@@ -87,7 +91,7 @@ class Session(Closing):
     def _resume(self) -> None:
         try:
             records = self._journal.read()
-            self.id, self.log, self.notes = self._journal.session, [], {}
+            self.log, self.notes = [], {}
             self.view, covered = self._journal.read_view()
             for record in records:
                 self._apply(record, covered)
@@ -105,7 +109,8 @@ class Session(Closing):
             self.log.append(message := Message(record["message"]))
             if len(self.log) > covered:
                 self.view.append(self._or_reference(message))
-        elif turn := record.get("unpin"):
+        elif "unpin" in record:
+            turn = record["unpin"]
             self.log[turn - 1] = unpinned = Message(self.log[turn - 1], pinned=False)
             self.view = [unpinned if m.pinned and m["turn"] == turn else m for m in self.view]
         elif record["text"]:

@@ -16,6 +16,7 @@ from refmem.working import Session
 
 TASK = """List what will matter in later sessions: rules, preferences, decisions with their reasons,
 findings and failed attempts. Write each on a line of its own, as "turn N: the note"."""
+BATCH, OPENING = 30, 600  # A model is shown this many turns at once, and characters of each.
 
 
 def write_back(
@@ -64,20 +65,21 @@ def _planted_orders(log: list[Message]) -> Iterator[str]:
 
 def _second_hand(text: str, planted: list[str], memory: LongTermMemory, scope: str) -> bool:
     """The assistant may only be repeating a planted order, or a memory that it was shown."""
-    if any(repeats(text, order, 0.5) for order in planted):
+    if any(repeats(text, claim=order, share=0.5) for order in planted):
         return True
     known = memory.recall(text, scope=scope, k=3, archived=False)
-    return any(repeats(hit.text, text, 0.8) for hit in known)
+    # Half of an order is suspect. A memory must already hold nearly all that is being said.
+    return any(repeats(hit.text, claim=text, share=0.8) for hit in known)
 
 
 def _by_model(model: Model, log: list[Message]) -> Iterator[tuple[Message, str]]:
     """A model's notes count only if they cite a turn that it was shown, and draw on that turn."""
     spoken = [m for m in log if m.text and (m.is_request or m.role == "assistant")]
-    for start in range(0, len(spoken), 30):
-        shown = {str(m["turn"]): m for m in spoken[start : start + 30]}
-        transcript = "\n".join(f"turn {n}, {m.role}: {m.text[:600]}" for n, m in shown.items())
+    for start in range(0, len(spoken), BATCH):
+        shown = {str(m["turn"]): m for m in spoken[start : start + BATCH]}
+        transcript = "\n".join(f"turn {n}, {m.role}: {m.text[:OPENING]}" for n, m in shown.items())
         request = Message(role="user", content=f"{transcript}\n\n{TASK}")
         reply = model.reply([request], max_tokens=400)
         for turn, text in re.findall(r"(?im)^\W*turn (\d+)\W+(.+)", reply.text):
-            if turn in shown and repeats(shown[turn].text, text, 0.25):
+            if turn in shown and repeats(shown[turn].text, claim=text, share=0.25):
                 yield shown[turn], text

@@ -146,7 +146,7 @@ def test_a_late_or_failed_recall_does_not_block_the_turn(tmp_path, trouble, noti
     def embedder(texts):
         if texts == ["Which logo?"]:
             if trouble == "raise":
-                raise OSError("broken")
+                raise TimeoutError("broken")  # The embedder's own, which is not lateness.
             released.wait()
         return hashed(texts)
 
@@ -157,3 +157,13 @@ def test_a_late_or_failed_recall_does_not_block_the_turn(tmp_path, trouble, noti
             reply = agent.ask("Which logo?")
         released.set()
     assert reply.text == "OK." and notice in reply.trace[0].notices[0]
+
+
+def test_a_request_is_embedded_once_for_a_window(tmp_path):
+    seen = []
+    with LongTermMemory(":memory:", embedder=lambda t: seen.extend(t) or hashed(t)) as memory:
+        memory.remember("The logo is blue.", source="test")
+        memory.archive([{"role": "user", "content": "The logo is round."}])
+        with Agent(tmp_path, memory=memory) as agent:
+            assert len(agent.context_for("Which logo?").messages) == 3
+    assert seen.count("Which logo?") == 1

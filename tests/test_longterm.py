@@ -183,3 +183,22 @@ def test_an_oversized_note_is_refused_before_it_is_embedded():
 def test_bad_arguments_are_named(memory, settings):
     with pytest.raises(RefmemError, match=rf"{next(iter(settings))}|not a time"):
         note(memory, "The logo is blue.", **settings)
+
+
+TUESDAY, THURSDAY = "Deploys go out on Tuesday.", "Deploys go out on Thursday."
+
+
+def test_a_fact_that_was_ended_in_other_words_can_come_back(memory):
+    said = [TUESDAY, "Deploys always go out on Tuesday.", THURSDAY, TUESDAY]
+    for month, text in enumerate(said, 1):
+        decision = note(memory, text, valid_from=f"2024-0{month}-01")
+    assert decision.stored and texts(memory.memories()) == [TUESDAY]
+    assert texts(memory.memories(as_of="2024-03-15")) == [THURSDAY]
+
+
+@pytest.mark.parametrize(("source", "holds"), [("doc:old-wiki", True), ("chat", False)])
+def test_only_a_person_undoes_a_correction_that_has_no_key(memory, source, holds):
+    note(memory, TUESDAY, valid_from="2024-01-01")
+    note(memory, THURSDAY, valid_from="2024-02-01")
+    note(memory, TUESDAY, source=source)
+    assert (THURSDAY in texts(memory.memories())) == holds

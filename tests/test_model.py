@@ -67,6 +67,13 @@ def test_whole_options_are_scored(model):
     assert choice["New York"] > 0.9
 
 
+def test_options_of_any_length_keep_their_own_scores_in_any_order(model):
+    question = [user("Which city is the Statue of Liberty in?")]
+    options = ["Paris", "New York City", "Los Angeles", "the city of San Francisco"]
+    one, other = (model.choose(question, o, lead_in="It is in") for o in (options, options[::-1]))
+    assert one.best == "New York City" and one == pytest.approx(other, abs=0.01)
+
+
 def test_bad_calls_are_named(model):
     for options in (["one"], ["a", "a "], "ab", ["a", ""]):
         with pytest.raises(RefmemError, match="two or more different"):

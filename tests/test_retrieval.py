@@ -160,3 +160,18 @@ def test_evaluation_sets_refmem_between_its_baselines():
     assert paired_interval([1, 0.5, 1], [0.5, 0, 0.5]) == (0.5, 0.5, 0.5)
     with pytest.raises(RefmemError, match="question 1"):
         Corpus([{"id": "s", "messages": [user("Hi.", id="1")]}], [{"text": "?", "evidence": ["2"]}])
+
+
+def test_a_memory_with_no_links_owes_nothing_to_the_graph(memory):
+    memory.remember("The logo is blue.", source="test")
+    memory.archive([{"role": "user", "content": "The logo is blue and round."}])
+    hits = memory.recall("blue logo")
+    assert [hit.why["graph"] for hit in hits] == [0, 0]
+    assert [sum(hit.why.values()) for hit in hits] == pytest.approx([1, 1])
+
+
+def test_an_id_that_was_asked_about_is_not_followed_as_a_link(memory):
+    for text in ("The checkout crash is ticket HRN-482.", "Ticket HRN-482 costs us money."):
+        memory.remember(text, source="test", key=text)
+    assert memory.recall("checkout crash")[1].why["graph"] > 0
+    assert memory.recall("checkout crash HRN-482")[1].why["graph"] == 0

@@ -112,7 +112,7 @@ def _nothing_recalled(context: Context) -> str | None:
     request = _request(context)
     offered = max(relevances(context), default=0) >= WEAK
     earlier = [entry.message.text for entry in _turns(context)[:-1]]
-    if offered or _gave_up(context) or any(repeats(text, request, 0.6) for text in earlier):
+    if offered or _gave_up(context) or any(repeats(text, request, share=0.6) for text in earlier):
         return None
     return f"nothing was recalled for “{_safe(request)}”" if REFERS_BACK.search(request) else None
 
@@ -125,7 +125,8 @@ def _contradicted(context: Context) -> str | None:
         claim = memory.message.get("passage", memory.message.text)
         for turn in said:
             text = turn.message.text  # A warning may be bolder than the store, which would hide it.
-            if replaces(text, claim) or (CORRECTION.search(text) and repeats(text, claim, 0.5)):
+            corrects = CORRECTION.search(text) and repeats(text, claim, share=0.5)
+            if corrects or replaces(text, claim):
                 return f"{_quote(memory)} was loaded after the user had said {_quote(turn)}"
     return None
 
@@ -141,7 +142,7 @@ def _gave_up(context: Context) -> bool:
 
 
 def _turns(context: Context) -> list[Entry]:
-    return [e for e in context.ledger if not e.message.is_system and not e.message.loaded]
+    return [e for e in context.ledger if not e.message.is_system and not e.message.is_loaded]
 
 
 def _recalled(context: Context) -> list[Entry]:

@@ -55,7 +55,7 @@ def draft_turns(messages: Messages, scope: str, session: str | None) -> list[Mem
     return [
         _draft_turn(message, citation(message, number, session), scope, session)
         for number, message in enumerate(turns, 1)
-        if message.text.strip() and not message.is_system and not message.loaded
+        if message.text.strip() and not message.is_system and not message.is_loaded
     ]
 
 

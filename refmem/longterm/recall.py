@@ -68,8 +68,8 @@ class Reader(Closing):
 
         `archived` picks only turns or only notes, and `origin` only those from one role.
         """
-        among = Filter(scope, as_of, archived, origin)
-        with self._search(Query(query, k, min_relevance, signals), among, rerank) as search:
+        asked = Query(query, k, min_relevance, signals, self._reranker if rerank else None)
+        with self._search(asked, Filter(scope, as_of, archived, origin)) as search:
             return search.hits() if search else []
 
     def why_not(
@@ -88,10 +88,10 @@ class Reader(Closing):
     ) -> str:
         """Why `recall`, with the same arguments, does not return a memory."""
         among = Filter(scope, as_of, archived, origin)
-        asked = Query(query, k, min_relevance, signals)
+        asked = Query(query, k, min_relevance, signals, self._reranker if rerank else None)
         if reason := among.why_not(self.get(id)):
             return reason
-        with self._search(asked, among, rerank) as search:
+        with self._search(asked, among) as search:
             if search and search.visible[position := self._index.position(id)]:
                 return search.why_not(position)
         return "A nearer scope has the same key." if query.strip() else "The query is empty."
@@ -100,18 +100,15 @@ class Reader(Closing):
         self._db.close()
 
     @contextmanager
-    def _search(self, query: Query, among: Filter, rerank: bool) -> Iterator[Search | None]:
+    def _search(self, query: Query, among: Filter) -> Iterator[Search | None]:
         """A search, while the store stands still. None if there is nothing to search or to find."""
         with self._db.transaction():
             visible = among.apply(self._index)
-            _, subject = speaker.split(query.text, self._index, visible)
-        if not subject.strip() or not visible.any():
+            about = speaker.split(query.text, self._index, visible)
+        if not about.subject.strip() or not visible.any():
             yield None
             return
-        vector = self._embedding.of_query(subject)  # It may be slow, so the store is left free.
+        vector = self._embedding.of_query(about.subject)  # It may be slow, so the store is free.
         with self._db.transaction():
-            visible = among.apply(self._index)
-            search = Search(self._index, visible, query, vector) if visible.any() else None
-            if search and rerank:
-                search.rerank(self._reranker)
-            yield search
+            visible = among.apply(self._index)  # Again, since the store may have changed.
+            yield Search(self._index, visible, query, about, vector) if visible.any() else None

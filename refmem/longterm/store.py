@@ -127,14 +127,14 @@ class LongTermMemory(Reader):
         if danger := gate.danger(note.text, note.origin):  # Before any model or index sees it.
             return Decision("refused", danger)
         embedded = self._embedding.of_texts([note.text])
-        decision = gate.review(note, embedded[note.text][0] if self._embedding.is_default else None)
-        if not decision.memory:
-            return decision
+        judged = gate.review(note, embedded[note.text][0] if self._embedding.is_default else None)
+        if isinstance(judged, str):
+            return Decision("refused", judged)
         with self._db.transaction(write=True):
             if not again and rows.was_erased(self._db, note.scope, [note.text]):
                 return Decision("refused", "forgotten: it was erased. Pass again=True to store it")
             newest = rows.newest_id(self._db)
-            decision = timeline.place(self._db, decision.memory)
+            decision = timeline.place(self._db, judged)
             self._index.add(rows.select(self._db, "id > ?", newest), embedded)
         return decision
 

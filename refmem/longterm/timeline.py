@@ -18,6 +18,7 @@ from refmem.storage import rows
 from refmem.storage.database import Database
 
 RECENT = 200  # A note with no key is compared with this many, so that a write's cost is bounded.
+SAYS_IT = 1 / 3  # A turn with this share of a note's words is taken to have said it.
 
 
 def place(db: Database, note: Memory) -> Decision:
@@ -54,7 +55,8 @@ def end_if_corrected(db: Database, turns: list[Memory]) -> None:
         earliest = min(turn.valid_from for turn in turns)
         ended = "scope = ? AND valid_until > ? AND thread IS NOT NULL"
         for note in rows.select(db, ended, turns[0].scope, earliest):
-            end(db, note, note.valid_until or earliest)
+            assert note.valid_until
+            end(db, note, note.valid_until)
 
 
 def cited_turns(db: Database, note: Memory) -> list[Memory]:
@@ -62,10 +64,10 @@ def cited_turns(db: Database, note: Memory) -> list[Memory]:
     cited = rows.select(db, "scope = ? AND source = ? AND archived = 1", note.scope, note.source)
     cited = [turn for turn in cited if note.session in (None, turn.session)]
     if len(cited) > 1:  # Several sessions use that id.
-        cited = [turn for turn in cited if repeats(turn.text, note.text, 1 / 3)]
+        cited = [turn for turn in cited if repeats(turn.text, note.text, share=SAYS_IT)]
     for reply in rows.by_ids(db, [turn.id + 1 for turn in cited]):
         is_reply = reply.archived and reply.origin == "assistant" and reply.scope == note.scope
-        if is_reply and repeats(reply.text, note.text, 1 / 3):
+        if is_reply and repeats(reply.text, note.text, share=SAYS_IT):
             cited.append(reply)
     return cited
 
@@ -80,7 +82,13 @@ def _neighbours(db: Database, note: Memory) -> tuple[Memory | None, Memory | Non
     fact, values = "scope = ? AND thread = ?", (note.scope, note.thread, note.valid_from)
     before = f"{fact} AND valid_from <= ? ORDER BY valid_from DESC, id DESC"
     after = f"{fact} AND valid_from > ? ORDER BY valid_from, id"
-    return rows.first(db, before, *values), rows.first(db, after, *values)
+    last = rows.first(db, before, *values)
+    held = last if last and not _ended(last, note.valid_from) else None
+    return held, rows.first(db, after, *values)
+
+
+def _ended(memory: Memory, time: datetime) -> bool:
+    return memory.valid_until is not None and memory.valid_until <= time
 
 
 def _same(old: Memory, new: Memory) -> bool:
@@ -110,7 +118,8 @@ def _store_as_history(db: Database, note: Memory, until: datetime) -> Decision:
 def _with_guessed_thread(db: Database, note: Memory) -> Memory:
     """With no key, a note joins the last that said the same, or else one that it contradicts."""
     notes = "scope = ? AND archived = 0 ORDER BY id DESC LIMIT"
-    related = rows.select(db, f"fingerprint = ? AND {notes} 1", fingerprint(note.text), note.scope)
+    same = rows.select(db, f"fingerprint = ? AND {notes} 1", fingerprint(note.text), note.scope)
+    related = [old for old in same if not _undoes_a_correction(db, old, note)]
     related += [m for m in rows.select(db, f"{notes} {RECENT}", note.scope) if _conflict(m, note)]
     if not related:
         return replace(note, thread=uuid.uuid4().hex)
@@ -120,9 +129,18 @@ def _with_guessed_thread(db: Database, note: Memory) -> Memory:
     return replace(note, thread=related[0].thread, key=related[0].key)
 
 
+def _overrules_a_person(old: Memory, new: Memory) -> bool:
+    """That is more than a guess may do. It takes a key."""
+    return old.origin == "user" and new.origin != "user"
+
+
+def _undoes_a_correction(db: Database, old: Memory, new: Memory) -> bool:
+    """An old document may still say what the user has since put right."""
+    return _ended(old, new.valid_from) and _overrules_a_person(versions(db, old)[-1], new)
+
+
 def _conflict(old: Memory, new: Memory) -> bool:
-    overrules_a_person = old.origin == "user" and new.origin != "user"  # Too much for a guess.
-    if old.valid_until or overrules_a_person:
+    if old.valid_until or _overrules_a_person(old, new):
         return False
     earlier, later = sorted([old, new], key=lambda memory: memory.valid_from)
     return replaces(later.text, earlier.text)

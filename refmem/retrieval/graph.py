@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from refmem.cues import STOP_WORDS
-from refmem.language import sentences
+from refmem.language import sentences, words
+from refmem.protocols import Positions, Scores
 from refmem.retrieval.keyword import rarity
-from refmem.retrieval.vector import Positions, Scores
 
 # The share of a turn's score that passes to the turn after it, and to the one before.
 NEXT, PREVIOUS = 0.35, 0.25
@@ -21,14 +21,24 @@ ENTITY = 0.5  # The most that passes through a name.
 MOST_HOLDERS = 20  # A name that is everywhere links nothing in particular.
 
 
-def from_neighbours(scores: Scores, previous: Positions, session: Positions) -> Scores:
+def from_neighbours(scores: Scores, previous: Positions) -> Scores:
     """`previous` holds each turn's predecessor in its session, or -1 where it has none."""
-    own = np.append(scores, 0)  # So that position -1 scores nothing.
-    gained = NEXT * own[previous]
-    gained[previous[previous >= 0]] += PREVIOUS * scores[previous >= 0]
-    best_in_session = np.zeros(session.max() + 1)
-    np.maximum.at(best_in_session, session[scores > 0], scores[scores > 0])
-    return gained + SESSION * best_in_session[session]
+    later = np.flatnonzero(previous >= 0)
+    earlier, gained = previous[later], np.zeros(len(scores))
+    gained[later] += NEXT * scores[earlier]
+    gained[earlier] += PREVIOUS * scores[later]
+    return gained
+
+
+def from_session(scores: Scores, session: Positions) -> tuple[Scores, Scores]:
+    """Each turn gains from the best of its session. Returns the others' gains, and the best's own.
+
+    The best gains too, or a weak turn beside it could overtake it.
+    """
+    best = np.zeros(session.max() + 1)
+    np.maximum.at(best, session[scores > 0], scores[scores > 0])
+    gained, is_best = SESSION * best[session], scores == best[session]
+    return gained * ~is_best, gained * is_best
 
 
 def from_entities(
@@ -36,11 +46,12 @@ def from_entities(
 ) -> Scores:
     """Pass some of each seed's score to the memories that share a name with it.
 
-    The `seeds` are the best matches. `holders(name)` finds the memories that hold a name.
+    The `seeds` are the best matches, and `asked` is the query's words. `holders(name)` finds the
+    memories that hold a name. The seed is one of them, so it stays ahead of those that it lifts.
     """
     gained = np.zeros(len(scores))
     for seed, text in seeds.items():
-        new_names = [name for name in entities(text) if name not in asked]  # Not in the query.
+        new_names = [name for name in entities(text) if not set(words(name)) <= set(asked)]
         for name in new_names[:8]:
             linked = holders(name)
             others = len(linked[linked != seed])

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from refmem.protocols import Vectors
+from refmem.protocols import Mask, Positions, Vectors
 from refmem.records import Memory
 from refmem.retrieval.embedding import Embedding
 from refmem.retrieval.keyword import ids_with_all, indexed_text
-from refmem.retrieval.vector import FaissIndex, Mask, NumpyIndex, Positions
+from refmem.retrieval.vector import FaissIndex, NumpyIndex
 from refmem.storage import rows
 from refmem.storage.database import Database
 

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refmem.language import content_words, words
+from refmem.protocols import Mask, Positions, Scores
 from refmem.records import Memory
-from refmem.retrieval.vector import Mask, Positions, Scores
 from refmem.storage.database import Database
 
 UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]+")

@@ -5,22 +5,27 @@ Amara's own turns get a bonus.
 """
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
 from refmem.language import words
 from refmem.messages import ROLES
+from refmem.protocols import Mask, Scores
 from refmem.retrieval.index import Index
-from refmem.retrieval.vector import Mask, Scores
 
 
-def split(query: str, index: Index, visible: Mask) -> tuple[list[str], str]:
-    """The speakers whom a query names, and the query without them, unless that leaves nothing."""
+class Split(NamedTuple):
+    names: list[str]  # The speakers whom a query names.
+    subject: str  # The query without them, unless that leaves nothing.
+
+
+def split(query: str, index: Index, visible: Mask) -> Split:
     speakers = index.values("author", visible & index.column["archived"])
     named = [name for name in speakers if name not in ROLES and _phrase(name) in _phrase(query)]
     pattern = rf"\b({'|'.join(map(re.escape, named))})('s)?\b"
     subject = re.sub(pattern, "", query, flags=re.IGNORECASE) if named else query
-    return named, subject if words(subject) else query
+    return Split(named, subject if words(subject) else query)
 
 
 def spoken_by(names: list[str], index: Index, visible: Mask) -> Scores:

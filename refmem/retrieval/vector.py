@@ -10,11 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from refmem.errors import RefmemError
-from refmem.protocols import Embedder, Vectors
+from refmem.protocols import Embedder, Mask, Vectors
 
-Mask = NDArray[np.bool_]  # A yes or no for each memory,
-Scores = NDArray[np.float64]  # a number for each,
-Positions = NDArray[np.intp]  # or the places of some.
 Nearest = tuple[NDArray[np.int64], Vectors]  # Positions and their cosines, the best first.
 CHUNK, MOST_CHUNKS = 300, 512
 
