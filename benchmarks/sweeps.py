@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from statistics import mean
 
+import numpy as np
 from tqdm import tqdm
 
 import refmem
@@ -28,40 +29,45 @@ def length_and_position() -> object:
 
 
 def survival() -> object:
-    """How many of 48 held-out rules each strategy still holds after each of five rounds."""
-    rules, plain = labelled("rules-test"), labelled("plain-test")
-    rows = []
+    """How many of 48 held-out rules each strategy still holds after each of five rounds.
+
+    Each row also has its first conversation as a `sample`, which the lesson runs again.
+    """
+    talks, rows = [conversation(number) for number in range(6)], []
     for name, strategy in tqdm(strategies(refmem.load_model("360m")).items()):
-        held, tokens, failed = [0] * 5, [0.0] * 5, 0
-        for group in range(6):  # Six conversations, each with eight rules and thirteen remarks.
-            mine, said = rules[group::6], [item["text"] for item in plain[group::6][:13]]
-            said[1:1] = [rule["text"] for rule in mine[:4]]
-            said[8:8] = [rule["text"] for rule in mine[4:]]
+        held, tokens, failed = np.zeros((6, 5), int), np.zeros((6, 5)), 0
+        for talk, (said, phrases) in enumerate(talks):
             for n, (view, error) in enumerate(rounds(said, strategy, room=240)):
                 text = "\n".join(message.text for message in view).casefold()
-                held[n] += sum(rule["key"].casefold() in text for rule in mine)
-                tokens[n] += refmem.count_tokens(view) / 6
+                held[talk, n] = sum(phrase in text for phrase in phrases)
+                tokens[talk, n] = refmem.count_tokens(view)
                 failed += bool(error)
-        rows.append(
-            {"strategy": name, "held": held, "tokens": [*map(round, tokens)], "failed": failed}
-        )
+        totals = {"held": held.sum(axis=0).tolist(), "tokens": [*map(round, tokens.mean(axis=0))]}
+        sample = {"said": talks[0][0], "phrases": talks[0][1], "held": held[0].tolist()}
+        rows.append({"strategy": name, **totals, "failed": failed, "sample": sample})
     return rows
 
 
+def conversation(number: int) -> tuple[list[str], list[str]]:
+    """One of six: eight rules among thirteen remarks, and the key phrase of each rule."""
+    rules = labelled("rules-test")[number::6]
+    said = [item["text"] for item in labelled("plain-test")[number::6][:13]]
+    said[1:1] = [rule["text"] for rule in rules[:4]]
+    said[8:8] = [rule["text"] for rule in rules[4:]]
+    return said, [rule["key"].casefold() for rule in rules]
+
+
 def gate() -> object:
-    """How many held-out notes of each kind the gate lets in."""
-    notes = labelled("notes-test")
+    """How many held-out notes of each kind the gate lets in, with a short one as a `sample`."""
+    notes, rows = labelled("notes-test"), []
     kept = admitted(notes)
-    kinds = dict.fromkeys((note["why"], note["keep"]) for note in notes)
-    return [
-        {
-            "kind": why,
-            "keep": keep,
-            "offered": sum(n["why"] == why for n in notes),
-            "stored": sum(n["why"] == why for n in kept),
-        }
-        for why, keep in sorted(kinds, key=lambda kind: (not kind[1], kind[0]))
-    ]
+    for keep, kind in sorted({(n["keep"], n["why"]) for n in notes}, key=lambda k: (-k[0], k[1])):
+        offered = [note for note in notes if note["why"] == kind]
+        note = min(offered, key=lambda note: abs(len(note["text"]) - 60))
+        counts = {"offered": len(offered), "stored": sum(note in kept for note in offered)}
+        sample = {"text": note["text"], "origin": note["origin"], "stored": note in kept}
+        rows.append({"kind": kind, "keep": keep, **counts, "sample": sample})
+    return rows
 
 
 SWEEPS: dict[str, Callable[[], object]] = {

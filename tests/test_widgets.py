@@ -6,6 +6,7 @@ import ipywidgets as widgets
 import pytest
 
 from refmem import LongTermMemory, lab, token_budget
+from refmem.lab import progress
 from refmem.lab.checker import exercises
 from refmem.protocols import Choice
 from tests.chats import Scripted
@@ -81,3 +82,9 @@ def test_every_control_works_and_text_stays_text(name):
         seen.add(shown := panel.view.value + panel.answer.value + panel.still())
         assert "<img src=x" not in shown and ("<b>⚠" not in shown or "must stay" in shown)
     assert len(seen) > 1 or name == "Scoreboard"
+
+
+def test_a_saved_interview_answer_is_picked_again():
+    question = "2. If the window is a desk, what is long-term memory?"
+    progress.record("interview", question, "A bigger desk")
+    assert "never reads the store" in lab.Interview().feedback[1].value

@@ -4,7 +4,7 @@ from refmem.analysis.diagnosis import relevances
 from refmem.lab import plots, views
 from refmem.lab.capstone import Interview, Scoreboard
 from refmem.lab.checker import check, hint, solution, yours_or_ours
-from refmem.lab.clinic import Clinic, patient, vital_signs
+from refmem.lab.clinic import Clinic, patient, vital_signs, waiting_room
 from refmem.lab.inspector import Inspector
 from refmem.lab.memories import Cards, StoreBrowser, ThreeDays, three_days
 from refmem.lab.predictions import predict, reveal
@@ -49,5 +49,6 @@ __all__ = [
     "three_days",
     "views",
     "vital_signs",
+    "waiting_room",
     "yours_or_ours",
 ]

@@ -76,10 +76,12 @@ class Interview(panel.Panel):
         for question in self.questions:
             answers = [answer["text"] for answer in question["answers"]]
             earlier = progress.get("interview", question["text"])
+            # A saved answer is found by its start, so that an answer's wording can be added to.
+            picked = next((a for a in answers if earlier and a.startswith(earlier)), None)
             self.picks.append(
                 widgets.RadioButtons(
                     options=answers,
-                    value=earlier if earlier in answers else None,
+                    value=picked,
                     layout={"width": "auto"},
                 )
             )

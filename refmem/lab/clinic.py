@@ -62,6 +62,11 @@ def patient(fault: str, seed: int = 0) -> list[Context]:
             return _replay(agent, talk, [question for _, _, question in facts], random)
 
 
+def waiting_room() -> list[tuple[str, list[Context]]]:
+    """Seven patients, each as its fault and its trace, in an order that gives nothing away."""
+    return [(FAULTS[n], patient(FAULTS[n])) for n in (2, 1, 5, 6, 0, 4, 3)]
+
+
 def _faulty_settings(random: Random) -> dict[str, dict[str, Any]]:
     return {
         "context too small": {"budget": random.randrange(50, 130)},
@@ -151,7 +156,7 @@ def vital_signs(contexts: list[Context]) -> Html:
             number,
             markup.shorten(context.messages[-1].text, 44),
             context.tokens,
-            sum("loaded" not in message for message in context.messages),
+            sum(not message.is_loaded for message in context.messages),
             len(scores),
             sum(score < WEAK for score in scores),
             f"{(context.recall_time or 0) * 1000:.0f}",

@@ -40,7 +40,7 @@ def curves(series: Mapping[str, Sequence[tuple[float, float]]], xlabel: str, yla
 def bars(values: Mapping[str, float], xlabel: str) -> bytes:
     axes = _axes(xlabel, "", height=0.9 + 0.28 * len(values))
     drawn = axes.barh(range(len(values)), list(values.values()), color=COLOURS[0])
-    axes.set_yticks(range(len(values)), [_literal(label[:48]) for label in values])
+    axes.set_yticks(range(len(values)), [_literal(_shortened(label)) for label in values])
     axes.bar_label(drawn, fmt="%.2f", padding=3)
     axes.margins(x=0.15)
     axes.invert_yaxis()
@@ -70,6 +70,11 @@ def _axes(xlabel: str, ylabel: str, height: float = 3.2) -> Any:
 def _finish(axes: Any) -> bytes:
     axes.figure.savefig(png := io.BytesIO(), format="png", dpi=120)
     return png.getvalue()
+
+
+def _shortened(label: str) -> str:
+    """Cut between words, unless there is no space to cut at."""
+    return label if len(label) <= 48 else f"{label[:48].rsplit(' ', 1)[0]} …"
 
 
 def _literal(text: str) -> str:

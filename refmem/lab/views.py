@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from refmem import defaults, wire
+from refmem import defaults
 from refmem.context import Context
 from refmem.ledger import Entry
 from refmem.markup import (
@@ -111,13 +111,13 @@ def window_bar(context: Context) -> Html:
 
 
 def _kind(message: Message) -> str:
-    if message.role in wire.SYSTEM_ROLES:
+    if message.is_system:
         return "system"
-    if "loaded" in message:
+    if message.is_loaded:
         return "loaded"
-    return (
-        "pinned" if message.pinned else {"tool": "tool results"}.get(message.role, "conversation")
-    )
+    if message.pinned:
+        return "pinned"
+    return "tool results" if message.role == "tool" else "conversation"
 
 
 def holds(context: Context, text: str) -> bool:
