@@ -31,7 +31,7 @@ def length_and_position() -> object:
 def survival() -> object:
     """How many of 48 held-out rules each strategy still holds after each of five rounds.
 
-    Each row also has its first conversation as a `sample`, which the lesson runs again.
+    Its `sample`, which the lesson runs again, is the conversation that loses most after round 1.
     """
     talks, rows = [conversation(number) for number in range(6)], []
     for name, strategy in tqdm(strategies(refmem.load_model("360m")).items()):
@@ -43,7 +43,8 @@ def survival() -> object:
                 tokens[talk, n] = refmem.count_tokens(view)
                 failed += bool(error)
         totals = {"held": held.sum(axis=0).tolist(), "tokens": [*map(round, tokens.mean(axis=0))]}
-        sample = {"said": talks[0][0], "phrases": talks[0][1], "held": held[0].tolist()}
+        worst = int(np.argmax(held[:, 0] - held[:, -1]))
+        sample = {"said": talks[worst][0], "phrases": talks[worst][1], "held": held[worst].tolist()}
         rows.append({"strategy": name, **totals, "failed": failed, "sample": sample})
     return rows
 

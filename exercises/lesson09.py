@@ -16,9 +16,9 @@ def recall_at_k(found: list[str], evidence: list[str], k: int) -> float:
 
 def _searches(random: Random) -> Iterator[Case]:
     yield from [
+        (["a", "b"], ["a"], 2),
         (["a"], ["a", "b"], 1),
         (["b", "a"], ["a"], 1),
-        (["a", "b"], ["a"], 2),
         ([], ["a"], 3),
         (["a", "a"], ["a", "b"], 2),
     ]
@@ -81,6 +81,7 @@ EXERCISES = [
         mistakes=[
             lambda found, evidence, k: recall_at_k(found, evidence, 99),
             lambda found, evidence, k: float(recall_at_k(found, evidence, k) > 0),
+            lambda found, evidence, k: recall_at_k(found, evidence, k) * len(evidence) / k,
         ],
     ),
     Exercise(

@@ -76,7 +76,7 @@ def _as_message(hit: Hit, rank: int) -> Message:
     text = _wording(hit) + (" (Its source file has changed since. Check it.)" if stale else "")
     category = "turn" if memory.archived else memory.category
     reason = f"recalled: memory {memory.id} ({category}), relevance {hit.relevance:.2f}"
-    reason += ", and about the user" if preference else ""
+    reason += ", and sounds personal" if preference else ""
     symptoms = {"relevance": hit.relevance, "standing": preference, "stale": stale}
     marks = {"loaded": "memory", "rank": rank, "reason": reason, "passage": hit.passage, **symptoms}
     return Message(marks, role="user", content=text, id=hit.source, time=memory.valid_from)

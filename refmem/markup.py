@@ -52,7 +52,8 @@ def small(*pieces: object) -> Html:
 
 
 def pre(text: str) -> Html:
-    return tag("pre", text, style="white-space:pre-wrap;line-height:1.35;margin:4px 0")
+    wrapping = "white-space:pre-wrap;word-break:normal;overflow-wrap:anywhere"
+    return tag("pre", text, style=f"{wrapping};line-height:1.35;margin:4px 0")
 
 
 def details(summary: str, body: Html) -> Html:

@@ -118,10 +118,11 @@ class Window:
         if more > self.room:
             pins = size(group for group, reason in self.kept.items() if reason == "pinned")
             system, needed = size(self.kept) - pins, self.budget - self.room + more
+            parts = {"of system prompt": system, "pinned": pins, "for the newest turn": more}
+            parts["for the reply and any tools"] = needed - sum(parts.values())
+            listed = ", ".join(f"{tokens} {part}" for part, tokens in parts.items() if tokens)
             raise RefmemError(
-                f"The budget is {self.budget} tokens, but {needed} must stay: {system} of system "
-                f"prompt, {pins} pinned, {more} more for the newest turn, and "
-                f"{needed - system - pins - more} for tools and the reply. "
+                f"The budget is {self.budget} tokens, but {needed} must stay: {listed}. "
                 "Raise the budget, or unpin or shorten something."
             )
 

@@ -9,7 +9,7 @@ import ipywidgets as widgets
 
 from refmem import markup
 from refmem.context import assemble
-from refmem.lab import panel, progress
+from refmem.lab import panel, progress, views
 from refmem.lab.scenario import DATA, Scenario, exchange, load_scenario
 from refmem.markup import Html
 from refmem.messages import Message
@@ -43,8 +43,16 @@ class Scoreboard(panel.Panel):
         self.start([panel.row(self.budget), self.view, self.answer], watch=[self.budget])
 
     def draw(self) -> Html:
-        return markup.small(
-            "The probability that the model follows the rule. A run takes about 15 seconds."
+        """The last policy's windows, in which a low score has its explanation."""
+        name, policy = [*self.policies.items()][-1]
+        windows = [
+            markup.details(trial, views.prompt(assemble(chat, self.budget.value, policy=policy)))
+            for trial, (_, chat) in self.trials.items()
+        ]
+        return markup.join(
+            markup.small(f"What the model reads under the policy “{name}”:"),
+            *windows,
+            markup.small("The probability that it follows the rule. A run takes about 15 seconds."),
         )
 
     def question(self) -> panel.Question:

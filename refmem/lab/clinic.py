@@ -169,7 +169,7 @@ def vital_signs(contexts: list[Context]) -> Html:
             "Request",
             "Tokens",
             "Turns sent",
-            "Memories, preferences aside",
+            "Memories recalled",
             f"Relevance under {WEAK}",
             "Recall, ms",
         ],

@@ -23,7 +23,7 @@ def lines(
         style = {"color": COLOURS[n % 6], "marker": MARKERS[n % 6], "markevery": len(x) // 16 + 1}
         axes.plot(x, y, label=_literal(label), **style)
     axes.set_ylim(bottom=0)
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
     return _finish(axes)
 
 

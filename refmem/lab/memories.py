@@ -130,6 +130,7 @@ class StoreBrowser(panel.Panel):
         forget = self.button(
             "Forget it", lambda: self.chosen.value and memory.forget(self.chosen.value)
         )
+        widgets.dlink((self.chosen, "value"), (forget, "disabled"), lambda id: id is None)
         controls = [self.scope, self.query, *([self.time] if times else [])]
         self.start(
             [panel.row(*controls), self.view, self.answer, panel.row(self.chosen, forget)], controls
@@ -155,17 +156,16 @@ class StoreBrowser(panel.Panel):
         search = partial(
             self.memory.recall, self.query.value, scope=self.scope.value, as_of=self._time
         )
-        return (
-            (lambda: views.hits(search(k=3, archived=False))) if self.query.value.strip() else None
+        if not self.query.value.strip():
+            return None
+        return lambda: markup.join(
+            tag("b", "Best matches"), views.hits(search(k=3, archived=False))
         )
 
     def _row(self, note: Memory) -> list[object]:
         history = self.memory.history(note.id)
-        versions = (
-            markup.bullets(f"{m.valid_from:%d %b}: {m.text}" for m in history)
-            if history[1:]
-            else "one"
-        )
+        listed = markup.bullets(f"{m.valid_from:%d %b}: {m.text}" for m in history)
+        versions = tag("div", listed, style="min-width:14em") if history[1:] else "one"
         row: list[object] = [
             f"{'⚠ stale: ' * note.stale}{note.text}",
             note.kind,

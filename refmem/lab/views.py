@@ -72,10 +72,11 @@ def entry_text(entry: Entry) -> Html:
     return join(tag("b", entry.message.role), " ", text)
 
 
-def ledger(entries: Iterable[Entry]) -> Html:
-    def status(entry: Entry) -> Html:
-        return tag("span", MARKS[entry.status], style="white-space:nowrap")
+def status(entry: Entry) -> Html:
+    return tag("span", MARKS[entry.status], style="white-space:nowrap")
 
+
+def ledger(entries: Iterable[Entry]) -> Html:
     rows = [(e.source, entry_text(e), e.tokens, status(e), e.reason) for e in entries]
     return table(["Source", "Message", "Tokens", "Status", "Reason"], rows)
 
@@ -89,10 +90,10 @@ def window_bar(context: Context) -> Html:
     for message in context.messages:
         shares[_kind(message)] += counter.message(message)
     shares["tools"] = counter.tools(context.tools)
-    shares["reply"] = context.reserve + counter.overhead(None)
+    shares["reply's start"], shares["reserve"] = counter.overhead(None), context.reserve
     shares["free"] = context.budget - sum(shares.values())
     colours = dict(
-        zip(shares, [PURPLE, GREEN, ORANGE, PURPLE, BLUE, GREEN, GREY, "none"], strict=True)
+        zip(shares, [PURPLE, GREEN, ORANGE, PURPLE, BLUE, GREEN, GREY, GREY, "none"], strict=True)
     )
     style = f"overflow:hidden;white-space:nowrap;text-align:center;border-right:{RULED};min-width:0"
     used = {kind: tokens for kind, tokens in shares.items() if tokens > 0}
@@ -106,6 +107,7 @@ def window_bar(context: Context) -> Html:
     ]
     words = " · ".join(f"{kind} {tokens}" for kind, tokens in used.items())
     total = f"{'' if context.exact else 'About '}{context.tokens} of {context.budget} tokens"
+    total += f", and {context.reserve} in reserve" if context.reserve else ""
     frame = f"display:flex;border:{RULED};line-height:1.8;font-size:0.9em;margin-top:4px"
     return join(tag("div", *bar, style=frame), small(tag("b", total), f": {words}"))
 
@@ -170,7 +172,9 @@ def token_strip(text: str) -> Html:
             style=f"{style};color:inherit;background:{(BLUE, ORANGE)[number % 2]}")
         for number, token in enumerate(tokens)
     ]  # fmt: skip
-    total = small(f"{len(text)} characters, {len(tokens)} tokens")
+    split = any("\ufffd" in token.decode(errors="replace") for token in tokens)
+    key = " A box such as \\xe3 holds only part of a character's bytes." if split else ""
+    total = small(f"Characters: {len(text)}. Tokens: {len(tokens)}.{key}")
     return join(tag("div", *boxes, style="line-height:1.7"), total)
 
 
@@ -192,5 +196,6 @@ def source(*functions: Callable[..., Any]) -> Html:
 
     code = "\n".join(inspect.cleandoc("\n" + inspect.getsource(f)) + "\n" for f in functions)
     path = functions[0].__module__.replace(".", "/") + ".py"
-    coloured = Html(highlight(code, PythonLexer(), HtmlFormatter()))  # Jupyter styles its classes.
+    formatter = HtmlFormatter(prestyles="white-space:pre;overflow-x:auto;font-size:0.9em")
+    coloured = Html(highlight(code, PythonLexer(), formatter))  # Jupyter styles its classes.
     return join(small(f"From {path}:"), coloured)

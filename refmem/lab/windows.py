@@ -19,7 +19,7 @@ from refmem.tokens import count_tokens
 
 
 class TokenViewer(panel.Panel):
-    """Type a message, and see its tokens and what it costs as a request."""
+    """Type a message, and see its tokens and what it costs as a prompt."""
 
     def __init__(self, text: str, *, count: Callable[[list[Message]], int] = count_tokens) -> None:
         super().__init__()
@@ -28,7 +28,7 @@ class TokenViewer(panel.Panel):
 
     def draw(self) -> Html:
         cost = self.count([Message(role="user", content=self.text.value)])
-        as_request = markup.small(f"As a request with one user message: {cost} tokens")
+        as_request = markup.small(f"As a prompt with one user message: {cost} tokens")
         return markup.join(views.token_strip(self.text.value), as_request)
 
 
@@ -56,7 +56,7 @@ class PolicyRace(panel.Panel):
         rows: list[list[object]] = [
             [
                 markup.join(tag("b", message.role), " ", markup.shorten(views.said(message), 44)),
-                *(views.MARKS[context.ledger[n].status] for context in contexts.values()),
+                *(views.status(context.ledger[n]) for context in contexts.values()),
             ]
             for n, message in enumerate(messages)
         ]
