@@ -150,7 +150,10 @@ def no_results(group: list[Message]) -> list[Message]:
 
 def must_stay(group: list[Message]) -> bool:
     """Whether no policy and no compaction may take it away."""
-    return group[0].is_system or any(message.pinned for message in group)
+    for message in group:  # `assemble` asks this of every group, and `any` is slower.
+        if message.get("pinned"):
+            return True
+    return group[0]["role"] in wire.SYSTEM_ROLES
 
 
 def require_sendable(messages: list[Message]) -> None:

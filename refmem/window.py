@@ -28,10 +28,7 @@ class Window:
         self.loaded: dict[str, list[Group]] = defaultdict(list)  # By kind, the newest first.
         self.turns: list[Group] = []  # The rest, from which a policy chooses.
         self.policy_name = ""
-        for group in self.groups:
-            if group.messages[0]["role"] == "assistant" and group is not self.newest:
-                group.messages += no_results(group.messages)  # Only the newest may still wait.
-            self._classify(group)
+        self._classify()
 
     def keep_what_must_stay(self) -> None:
         """The system prompt, the pins and the newest turn."""
@@ -74,23 +71,29 @@ class Window:
         reasons, number = self._reasons_for_dropping() | self.kept, 0
         for group in self.groups:
             status: Status = "kept" if group in self.kept else "dropped"
-            for message, sent in zip(group.messages, self._as_sent(group).messages, strict=True):
+            as_sent = self._as_sent(group)
+            for message, sent in zip(group.messages, as_sent.messages, strict=True):
                 number += "added" not in message  # What refmem added is nobody's turn.
-                source, tokens = source_of(message, number), self.counter.message(sent)
+                source, alone = source_of(message, number), len(group.messages) == 1
+                tokens = as_sent.tokens if alone else self.counter.message(sent)  # Count it once.
                 if sent is message:
                     yield Entry(source, status, sent.get("added") or reasons[group], tokens, sent)
                 else:
                     reason = f"cut from {self.counter.message(message)} tokens"
                     yield Entry(source, "clipped", reason, tokens, sent)
 
-    def _classify(self, group: Group) -> None:
-        first = group.messages[0]
-        if must_stay(group.messages):
-            self.fixed.append(group)
-        elif first.is_loaded:
-            self.loaded[first["loaded"]].insert(0, group)
-        elif first["role"] != "tool":  # A group that opens on a result answers no call.
-            self.turns.append(group)
+    def _classify(self) -> None:
+        for group in self.groups:
+            first = group.messages[0]
+            may_wait = "tool_calls" in first or len(group.messages) > 1
+            if may_wait and group is not self.newest:  # Only the newest may go on waiting.
+                group.messages += no_results(group.messages)
+            if must_stay(group.messages):
+                self.fixed.append(group)
+            elif "loaded" in first:
+                self.loaded[first["loaded"]].insert(0, group)
+            elif first["role"] != "tool":  # A group that opens on a result answers no call.
+                self.turns.append(group)
 
     def _keep(self, group: Group, reason: str) -> None:
         if group.messages[0].role == "tool":  # It answers no call, so this raises.
