@@ -88,3 +88,17 @@ def test_a_saved_interview_answer_is_picked_again():
     question = "2. If the window is a desk, what is long-term memory?"
     progress.record("interview", question, "A bigger desk")
     assert "never reads the store" in lab.Interview().feedback[1].value
+
+
+def test_a_second_click_on_forget_takes_no_other_note():
+    memory = LongTermMemory(":memory:")
+    for day in ("deploy", "review"):
+        memory.remember(f"The {day} day is Monday.", source="chat", key=day)
+    browser = lab.StoreBrowser(memory, ["default"])
+    forget = browser.widget.children[-1].children[-1]
+    assert forget.disabled
+    browser.chosen.index = 1
+    assert not forget.disabled
+    forget.click()
+    forget.click()
+    assert forget.disabled and len(memory.memories()) == 1

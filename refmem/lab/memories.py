@@ -140,6 +140,7 @@ class StoreBrowser(panel.Panel):
         self._time = when(None if self.time.value == "now" else self.time.value)
         notes = self.memory.memories(scope=self.scope.value, as_of=self._time)
         self.chosen.options = [(markup.shorten(note.text, 50), note.id) for note in notes]
+        self.chosen.value = None  # Or a second click would forget whichever note came first.
         header = [
             "Note",
             "Kind",
