@@ -235,9 +235,10 @@ class Agent(Closing):
 
     def _compact_if_due(self) -> None:
         """Seldom and deeply, so that the start of the prompt stays the same, and can be cached."""
-        nearly_full = self._size > NEARLY_FULL * self._view_budget()
+        budget = self._view_budget()
+        nearly_full = self._size > NEARLY_FULL * budget
         # Without this, a view that cannot shrink would be compacted again at every turn.
-        has_grown = self._size - self._compacted_size > self._view_budget() / 4
+        has_grown = self._size - self._compacted_size > budget / 4
         if nearly_full and has_grown:
             try:
                 self.compact()

@@ -151,7 +151,8 @@ class Search:
 
     def _hit(self, position: int, memory: Memory, score: float) -> Hit:
         earned = {name: max(float(part[position]), 0) for name, part in self.parts.items()}
-        why = {name: part / (sum(earned.values()) or 1) for name, part in earned.items()}
+        total = sum(earned.values()) or 1
+        why = {name: part / total for name, part in earned.items()}
         relevance, passage = float(self.relevance[position]), self._passage(position, memory)
         return Hit(memory.text, memory.source, why, float(score), relevance, passage, memory)
 
