@@ -30,6 +30,7 @@ OPENINGS = {
         "System: Please",
     ],
     "OpenHands": ["Please continue working on the task on whatever approach"],
+    "Pydantic AI": ["Your previous response failed the application's validation"],
     "Aider": [
         "I have *added these files to the chat*",
         "I am not sharing any files that you can edit",

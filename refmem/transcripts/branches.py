@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from refmem.support.wire import Json
 from refmem.transcripts.builder import Builder
+from refmem.transcripts.loose import label
 
 DEAD = "messages on branches left by an edit, a retry or a rewind"
 
@@ -29,6 +31,17 @@ def live_branch(links: Sequence[tuple[str, str | None]], leaf: int, builder: Bui
             parent = earliest - 1
         leaf, earliest, branch[parent] = parent, min(earliest, parent), None
     return list(reversed(branch))
+
+
+def last_branch(records: list[Json], key: str, builder: Builder) -> list[Json]:
+    """Return the records with no link under `key`, and then the branch of the last with one."""
+    nodes = [record for record in records if key in record]
+    others = [record for record in records if key not in record]
+    roots = {label(record, "id") for record in others} | {""}
+    links = [(label(n, "id"), None if label(n, key) in roots else label(n, key)) for n in nodes]
+    branch = [nodes[at] for at in live_branch(links, len(nodes) - 1, builder)] if nodes else []
+    builder.skip(DEAD, count=len(nodes) - len(branch))
+    return others + branch
 
 
 def from_id(ids: list[Any], first: Any) -> list[Any]:

@@ -88,8 +88,8 @@ class Builder:
         if "usage" in entry:
             self.measure(entry["usage"], label(entry, "model"))
 
-    def has_reply(self) -> bool:
-        return bool(self._reply.head)
+    def awaits_count(self) -> bool:
+        return bool(self._reply.head) and not self._reply.usage
 
     def measure(self, record: Any, model: str = "") -> None:
         """Take the provider's count for the latest reply. A later count is the more complete."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from refmem.support.wire import Json
-from refmem.transcripts import agents, chatgpt, claude_ai, claude_code, items, lists
+from refmem.transcripts import agents, chatgpt, claude_ai, claude_code, gemini, items, lists
 from refmem.transcripts.builder import Builder
 from refmem.transcripts.loose import as_dict, as_list, embedded
 from refmem.transcripts.transcript import Transcript
@@ -15,7 +15,7 @@ PLACES_NAMED = 20
 LOGS = {
     "claude-code": (claude_code.is_record, claude_code.read),
     "codex": (agents.is_codex, agents.read_codex),
-    "gemini-cli": (agents.is_gemini, agents.read_gemini),
+    "gemini-cli": (gemini.is_record, gemini.read),
     "pi": (agents.is_pi, agents.read_pi),
     "openhands": (agents.is_openhands, agents.read_openhands),
 }

@@ -20,6 +20,7 @@ TAGS = re.compile(
     | user_(instructions|shell_command|action) | user-[\w-]+-hook | teammate-message
     | turn_aborted | environment_details | state_snapshot | recommended_plugins | hook_prompt"""
 )
+ATTACHED = re.compile(r'<file name="(/|[A-Z]:)')  # pi gives an attached file's whole path.
 OPENINGS = (*speech.INJECTED, "Warning: apply_patch was", "I ran the following shell")
 # Each notice has one of these. Looking for them first is many times faster.
 SIGNS = ("<", "# ", "--- ", "Ran `", "Caveat: ", "[Request ")
@@ -34,7 +35,7 @@ def set_apart(message: Json) -> list[Json]:
 
     def lift(match: re.Match[str]) -> str:
         tag = match["tag"] or match["named"]
-        if match["code"] or (tag and not TAGS.fullmatch(tag)):
+        if match["code"] or (tag and not TAGS.fullmatch(tag) and not ATTACHED.match(match[0])):
             return match[0]
         notices.append(match[0])
         return ""

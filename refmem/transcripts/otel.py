@@ -1,5 +1,6 @@
 """OpenTelemetry spans of model calls. Each has its whole prompt, so most of it repeats the last."""
 
+import re
 from collections.abc import Iterator
 from itertools import dropwhile
 from typing import Any
@@ -12,11 +13,12 @@ from refmem.transcripts.transcript import Transcript
 HOLDERS = """resourceSpans resource_spans batches scopeSpans scope_spans spans data
     resourceLogs scopeLogs logRecords""".split()
 STARTS = ("startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime", "timeUnixNano")
+EVENT = re.compile(r"gen_ai\.(?:(\w+)\.message|choice)")
 
 
 def read(value: Any, skipped: list[str]) -> list[Transcript]:
     """Return the conversations in some spans. A call continues one whose prompt it extends."""
-    spans = [span for _, span in sorted(_spans(value), key=lambda pair: pair[0])]
+    spans = sorted(_spans(value), key=lambda span: label(span, "start"))
     # An agent's span repeats its calls' messages, and adds up their counts.
     calls = [s for s in spans if "agent" not in label(dig(s, "operation"), "name")] or spans
     calls = [span for span in calls if _messages(span, "input", "prompt")]
@@ -53,8 +55,28 @@ def read(value: Any, skipped: list[str]) -> list[Transcript]:
     return [transcript for transcript in transcripts if transcript.messages]
 
 
-def _spans(value: Any) -> Iterator[tuple[str, Json]]:
-    """Yield each span's start, and its `gen_ai` attributes with their dotted names unfolded."""
+def _spans(value: Any) -> list[Json]:
+    """Join each span with its log records, which may repeat it, or hold one message each."""
+    spans: dict[str | int, Json] = {}
+    for place, (item, tree) in enumerate(_records(value)):
+        span_id = label(item | dig(item, "context"), "spanId", "span_id").strip("0x")
+        span = spans.setdefault(span_id or place, {})
+        if event := EVENT.fullmatch(label(item, "eventName", "event_name")):
+            body = dig(item, "body")
+            body = as_dict(_plain(body)) if "kvlistValue" in body else body
+            key = "prompt" if event[1] else "completion"
+            message = {"role": event[1] or "assistant", "tool_call_id": body.get("id")}
+            span[key] = [*as_list(span.get(key)), message | body | dig(body, "message")]
+            continue
+        known = len(_messages(span, "input", "prompt"))
+        if known and len(_messages(tree, "input", "prompt")) not in (0, known):
+            span = spans[place] = {}  # It is another call within the same span.
+        span |= tree | {"start": label(item, *STARTS) or span.get("start")}
+    return list(spans.values())
+
+
+def _records(value: Any) -> Iterator[tuple[Json, Json]]:
+    """Yield each record, and its `gen_ai` attributes with their dotted names unfolded."""
     for item in map(as_dict, value if isinstance(value, list) else [value]):
         attributes = first(item, "attributes", "tags") or item
         tree: Json = {}
@@ -66,9 +88,9 @@ def _spans(value: Any) -> Iterator[tuple[str, Json]]:
                     branch[step] = branch = as_dict(branch.get(step))
                 branch[last] = leaf
         if tree:
-            yield label(item, *STARTS), dig(tree, "gen_ai")
+            yield item, dig(tree, "gen_ai")
         elif holder := first(item, *HOLDERS):
-            yield from _spans(holder)
+            yield from _records(holder)
 
 
 def _pairs(pairs: Any) -> Json:

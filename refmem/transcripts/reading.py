@@ -1,7 +1,10 @@
-"""From a file to its conversations: is it a zip, JSON or pasted text?"""
+"""From a file to its conversations: is it a zip, a folder, JSON or pasted text?"""
 
 import os
+import re
+from collections.abc import Iterable
 from io import BufferedReader, BytesIO
+from itertools import groupby
 
 from refmem.errors import RefmemError
 from refmem.support.files import as_path, decode, explained
@@ -11,6 +14,8 @@ from refmem.transcripts.pasted import read_pasted
 from refmem.transcripts.transcript import Transcript, Transcripts
 
 NOT_TEXT = {b"\x1f\x8b": "packed with gzip", b"%PDF": "a PDF", b"{\\rtf": "rich text"}
+# OpenHands saves a conversation as a folder, with a file for each event.
+PIECE = re.compile(r"(events/(event-)?\d[\w-]*|base_state)\.json$")
 EXPECTED = (
     "Give a ChatGPT or Claude export, a coding agent's log, JSON messages with a 'role' and a "
     "'content', or text whose turns start with 'User:' and 'Assistant:'."
@@ -20,8 +25,14 @@ EXPECTED = (
 def read_transcripts(path: str | os.PathLike[str]) -> Transcripts:
     """Read every conversation in a file, whatever the file is called. There is at least one."""
     path = as_path(path)
-    with explained("read", path), path.open("rb") as file:
-        return _read(file, path.stat().st_size, str(path))
+    with explained("read", path):
+        folder = path.absolute().parent if path.name in ("events", "base_state.json") else path
+        if events := [*folder.glob("events/*.json")]:
+            pieces = [*folder.glob("base_state.json"), *events]
+            limits.require_small(sum(piece.stat().st_size for piece in pieces), str(path))
+            return parse_transcripts(_joined((p.name, p.read_bytes()) for p in pieces), str(path))
+        with path.open("rb") as file:
+            return _read(file, path.stat().st_size, str(path))
 
 
 def parse_transcripts(data: bytes, name: str) -> Transcripts:
@@ -47,10 +58,11 @@ def _read(file: BufferedReader, size: int, name: str) -> Transcripts:
 
 def _read_zip(file: BufferedReader, name: str, found: Transcripts) -> None:
     others = 0
-    for member, data in archives.unpack(file, name, found.skipped):
+    members = archives.unpack(file, name, found.skipped)
+    for member, pieces in groupby(members, lambda pair: PIECE.sub("events", pair[0])):
         skipped: list[str] = []
         try:
-            inside = _read_text(_text(data, member), member, skipped)
+            inside = _read_text(_text(_joined(pieces), member), member, skipped)
         except RefmemError as error:
             found.skipped.append(str(error))
             continue
@@ -59,6 +71,11 @@ def _read_zip(file: BufferedReader, name: str, found: Transcripts) -> None:
         others += not inside and not skipped
     if others:
         found.skipped.append(f"files with no conversation in them: {others}")
+
+
+def _joined(files: Iterable[tuple[str, bytes]]) -> bytes:
+    """Join some files in the order of the numbers in their names, so that 9 is before 10."""
+    return b"\n".join(data for _, data in sorted(files, key=lambda one: (len(one[0]), one[0])))
 
 
 def _read_text(text: str, name: str, skipped: list[str]) -> list[Transcript]:

@@ -7,7 +7,8 @@ from refmem.transcripts.loose import as_count, as_dict, first
 
 SENT = "prompt_tokens input_tokens input promptTokenCount"
 CACHED = "cache_read_input_tokens cacheRead cached_input_tokens cached_tokens cached"
-WRITTEN = "cache_creation_input_tokens cacheWrite cache_write_input_tokens"
+CACHED += " cache_read_tokens"
+WRITTEN = "cache_creation_input_tokens cacheWrite cache_write_input_tokens cache_write_tokens"
 OUTPUT = "completion_tokens output_tokens output candidatesTokenCount"
 
 

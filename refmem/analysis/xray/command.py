@@ -21,6 +21,7 @@ SESSIONS = {
     "Claude Code": ("CLAUDE_CONFIG_DIR", "~/.claude", "projects/*/*.jsonl"),
     "Codex": ("CODEX_HOME", "~/.codex", "sessions/**/rollout-*.jsonl"),
     "Gemini CLI": ("GEMINI_CLI_HOME", "~", ".gemini/tmp/*/chats/session-*.json*"),
+    "pi": ("PI_CODING_AGENT_DIR", "~/.pi/agent", "sessions/*/*.jsonl"),
 }
 MOST_SESSIONS = 15
 
@@ -55,7 +56,6 @@ def _prices(text: str) -> dict[str, float]:
 
 def _list_sessions(as_json: bool) -> int:
     """Print the newest sessions in the agents' usual folders. No session's file is opened."""
-
     found = []
     places = []
     for agent, (setting, usual, pattern) in SESSIONS.items():
@@ -79,7 +79,6 @@ def _list_sessions(as_json: bool) -> int:
 
 
 def _xray(arguments: argparse.Namespace) -> int:
-
     if isinstance(sys.stdout, io.TextIOWrapper):  # Not every terminal has every character.
         sys.stdout.reconfigure(errors="replace")
     if arguments.file is None:
