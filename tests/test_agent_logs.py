@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from refmem import read_transcripts
+from refmem import read_transcripts, xray
 from tests.test_transcripts import PAIR, lines, parse, records, said, span, texts, zipped
 
 HEADER = {"sessionId": "s", "projectHash": "h"}
@@ -158,3 +158,40 @@ def test_a_call_that_is_both_a_span_and_a_log_record_is_read_once():
     first, second = (span(prompt, reply) | {"spanId": "a1"} for prompt in ([ask], [*PAIR, ask]))
     [transcript] = parse(lines([first, first, second]))
     assert texts(transcript) == ["Hi", "Hello"] * 2
+
+
+def test_an_older_gemini_marks_a_compaction_with_an_empty_notice():
+    notice = {"id": "i", "type": "info", "content": ""}
+    log = [HEADER, *gemini_turn("a", "tea"), notice, *gemini_turn("b", "cake")]
+    assert parse(lines(log))[0].compactions == [2]
+
+
+def test_a_window_that_shrinks_beside_a_large_system_prompt_is_found():
+    log = [HEADER, *gemini_turn("a", "tea", 9000), *gemini_turn("b", "cake " * 3000, 12_000)]
+    findings = xray(parse(lines([*log, *gemini_turn("c", "bread", 9500)]))).findings
+    assert findings[0].title.startswith("The window shrank") and findings[0].turn == 6
+
+
+def test_codex_says_when_its_start_is_in_another_file():
+    meta = {"type": "session_meta", "payload": {"history_base": {"thread_id": "t"}}}
+    [transcript] = parse(lines([meta, {"type": "response_item", "payload": PAIR[0]}]))
+    assert "another rollout" in transcript.skipped[0]
+
+
+@pytest.mark.parametrize(("loaded", "fate"), [("Never push to main.", "verbatim"), ("Hi.", "lost")])
+def test_claude_code_logs_its_prompt_its_tools_and_the_files_that_it_loads_again(loaded, fate):
+    def turn(role, text, **fields):
+        return {"type": role, "message": {"role": role, "content": text}, **fields}
+
+    log = [
+        turn("user", "Never push to main."),
+        {"type": "api-request-shape", "shape": {"system": "Be brief.", "tools": [{"name": "ls"}]}},
+        turn("assistant", "Very well."),
+        turn("user", "The parser was mended.", isCompactSummary=True),
+        {"type": "attachment", "attachment": {}, "rendered": [{"content": loaded}]},
+        turn("assistant", "Done."),
+    ]
+    [transcript] = parse(lines(log))
+    assert texts(transcript)[0] == "Be brief." and transcript.tools == [{"name": "ls"}]
+    assert said(transcript) == ["Never push to main."] and not transcript.skipped
+    assert xray(transcript).compactions[0].constraints[0].fate == fate

@@ -534,7 +534,7 @@ def test_a_secret_is_masked_wherever_it_is_echoed(giving):
 def test_with_no_file_the_command_lists_recent_sessions(tmp_path, monkeypatch, capsys):
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(tmp_path))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "PI_CODING_AGENT_DIR"):
         monkeypatch.delenv(name, raising=False)
     assert main(["xray"]) == 1 and "Give a FILE" in capsys.readouterr().err
     names = [".claude/projects/app/1.jsonl", ".codex/sessions/2026/01/02/rollout-2.jsonl"]

@@ -23,6 +23,8 @@ def read_codex(records: list[Json], builder: Builder) -> None:
     said: dict[str, int] = {}  # Where each text was last sent, to know it in a later history.
     model = ""
     counted: Json = {}
+    if dig(records[0], "payload").get("history_base"):  # A rewind starts a new file.
+        builder.skip("earlier histories that are in another rollout (history_base)")
     is_early = False  # Older versions write a reply's count before the reply, and newer ones after.
     for place, record in enumerate(_without_rollbacks(records, builder)):
         payload = dig(record, "payload")

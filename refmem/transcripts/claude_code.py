@@ -20,6 +20,11 @@ def is_record(record: Json) -> bool:
 def read(records: list[Json], builder: Builder) -> None:
     titles = (label(record, key) for key in TITLE_KEYS for record in reversed(records))
     builder.title = next(filter(None, titles), "")
+    # Newer versions log the system prompt and the tools. A side task's request has fewer tools.
+    shape = max((dig(r, "shape") for r in records), key=lambda one: len(as_list(one.get("tools"))))
+    builder.tools = shape.get("tools")
+    if shape.get("system"):
+        builder.add({"role": "system", "content": shape["system"]})
     # A prompt that is typed while the assistant works is queued. It may be logged only there.
     logged = {""}
     if any("operation" in record for record in records):
@@ -46,11 +51,14 @@ def read(records: list[Json], builder: Builder) -> None:
                 builder.add(stamp, content=content, loaded="harness")
             case {"type": "user"} | {"attachment": {"type": "queued_command"}}:
                 builder.add(stamp, content=_with_refusals(content))
+            case {"rendered": [*shown]} if shown:  # An attachment, such as CLAUDE.md.
+                content = "\n".join(words(as_dict(one).get("content")) for one in shown)
+                builder.add(stamp, content=content, loaded="harness")
             case {"operation": "enqueue"} if (
                 words(content) not in logged and words(content)[0] != "/"
             ):
                 builder.add(stamp, content=content)
-            case _:
+            case _ if record.get("shape") != shape:
                 builder.skip_record(record)
 
 

@@ -9,7 +9,10 @@ from refmem.transcripts.builder import Builder
 from refmem.transcripts.loose import as_dict, as_list, dig, label, words
 
 SNAPSHOT = "<state_snapshot>"  # How a summary begins.
-THANKS = "Got it. Thanks for the additional context!"  # The harness's own answer to one.
+CANNED = (  # What the harness says in the model's name.
+    "Got it. Thanks for the additional context!",
+    "[The previous response was interrupted before it completed.]",
+)
 
 
 def is_record(record: Json) -> bool:
@@ -20,7 +23,9 @@ def is_record(record: Json) -> bool:
 def read(records: list[Json], builder: Builder) -> None:
     """A reply holds its calls, and each call its result, which a user's message may repeat."""
     answered: set[str] = set()
-    for message in _replayed(records, builder):
+    messages = _replayed(records, builder)
+    logs_summaries = any(map(_is_summary, messages))
+    for message in messages:
         fields = wire.only(message, "id", "timestamp", "toolCalls", "content") | {"role": "user"}
         if "kept" in message:
             builder.compact(None, as_list(message["kept"]))
@@ -32,7 +37,7 @@ def read(records: list[Json], builder: Builder) -> None:
                     builder.add(fields, content=new)
             case {"type": "user"}:
                 builder.add(fields)
-            case {"type": "gemini"} if _gist(message) == ("gemini", THANKS):
+            case {"type": "gemini"} if _gist(message)[1] in CANNED:
                 builder.add(fields, loaded="harness")
             case {"type": "gemini"}:
                 thoughts = map(as_dict, as_list(message.get("thoughts")))
@@ -44,6 +49,8 @@ def read(records: list[Json], builder: Builder) -> None:
                     if (result := call.get("result")) and label(call, "id") not in answered:
                         builder.add({"role": "tool", "toolCallId": call.get("id")}, content=result)
                         answered |= {label(call, "id"), *map(_answers, as_list(result))} - {""}
+            case {"type": "info", "content": ""} if not logs_summaries:
+                builder.compact(None)  # That is all that an older version says of one.
             case _:
                 builder.skip_record(message)
 
@@ -102,6 +109,8 @@ def _remove(gone: list[str], window: dict[str, Json], said: Json, builder: Build
 def _patch(message: Json, change: Json) -> None:
     """Change a message in place. Its calls are changed one by one, and keep their other fields."""
     message.update(wire.only(change, "content", "tokens", "thoughts"))
+    if any(as_dict(part).get("thought") for part in as_list(change.get("content"))):
+        message["thoughts"] = []  # They are in its content now.
     calls: dict[str, Json] = {}
     for call in map(as_dict, as_list(message.get("toolCalls")) + as_list(change.get("toolCalls"))):
         calls.setdefault(label(call, "id") or f"#{len(calls)}", {}).update(call)

@@ -24,7 +24,8 @@ def advise(actual: Actual, cuts: list[Compaction], rules: list[Constraint]) -> I
         return
     for last, call in pairwise(actual.calls):
         explained = any(last.turn < one.turn <= call.turn for one in cuts)
-        if call.tokens < 0.6 * last.tokens and not explained:
+        messages = last.tokens - last.window["unrecorded"]  # Only these can leave.
+        if last.tokens - call.tokens > max(0.4 * messages, 0.1 * last.tokens) and not explained:
             fell = f"It fell from {last.tokens:,} tokens to {call.tokens:,}."
             title = "The window shrank, and the file does not say why"
             remedy = "Say again what still matters, or keep it in a file."
@@ -42,8 +43,8 @@ def advise(actual: Actual, cuts: list[Compaction], rules: list[Constraint]) -> I
         what = "are the system prompt, tool definitions, or history from before the file begins"
         remedy = "Turn off the tools that you do not use, and shorten the files that always load."
         yield Finding(peak.turn, title, f"About {size:,} {whole} {what}.", remedy, MODEL)
-    breaks = [call for call in actual.calls if call.cache_break]
-    if any(call.cache_break != "a compaction" for call in breaks):  # That one is unavoidable.
+    # A break at a compaction is unavoidable.
+    if breaks := [call for call in actual.calls if call.cache_break not in (None, "a compaction")]:
         worst = max(breaks, key=lambda call: call.tokens - call.cached)
         title = f"The cache broke at {len(breaks):,} of {len(actual.calls):,} calls"
         missed = f"At worst, {worst.tokens - worst.cached:,} tokens were paid for afresh"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from zlib import crc32
 
 import numpy as np
@@ -27,7 +28,7 @@ STANDING = 0.3  # How sure the judge must be that a sentence in a chat is a stan
 SAME = 0.7  # The cosine from which two rules that the judge finds no clash in are the same,
 ALIKE = 0.45  # and below which a sentence is about something else.
 REPORTED = 0.5  # From this one, a sentence that is no rule may report one: "The user wants...".
-MARKUP = re.compile(r"(?m)^ *([-*#]+|\d+\.) +|\*\*")
+MARKUP = re.compile(r"(?m)^ *([-*#]+|\d+\.) +|\*\*|</?[a-z]+[-_][\w-]+>")
 
 Masker = Callable[[str], str]
 
@@ -97,7 +98,11 @@ class Rules:
         own = content_words(rule.text.replace(MASK, " "))
         found = own & content_words(summary)
         verbatim = bool(summary) and place in rule.places
-        fate = "kept" if is_kept else "verbatim" if verbatim else "unknown"
+        # The harness may load it again before the next call, from a file such as CLAUDE.md.
+        later = range(place, len(self._messages))
+        opening = takewhile(lambda n: self._messages[n].role != "assistant", later)
+        is_loaded = any(self._messages[n].is_loaded and n in rule.places for n in opening)
+        fate = "kept" if is_kept else "verbatim" if verbatim or is_loaded else "unknown"
         closest = ""
         if fate == "unknown" and (lines := sentences(MARKUP.sub("", summary))):
             fate, closest = self._in_other_words(rule.text, lines)
