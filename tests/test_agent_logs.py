@@ -195,3 +195,60 @@ def test_claude_code_logs_its_prompt_its_tools_and_the_files_that_it_loads_again
     assert texts(transcript)[0] == "Be brief." and transcript.tools == [{"name": "ls"}]
     assert said(transcript) == ["Never push to main."] and not transcript.skipped
     assert xray(transcript).compactions[0].constraints[0].fate == fate
+
+
+RULE = "You must not touch the production database."
+
+
+def traced(edit, asks=(RULE, "Yes", "Which port?", "Yes", "And the host?")):
+    """Trace a chat in which `edit` makes each prompt from the history."""
+    history, spans = [], []
+    for number, ask in enumerate(asks):
+        history.append({"role": "user", "content": ask})
+        answer = {"role": "assistant", "content": f"Answer {number}"}
+        spans.append(span(edit(history), answer))
+        spans[-1]["attributes"]["gen_ai.usage.input_tokens"] = 100 + number
+        history.append(answer)
+    return spans
+
+
+def system(text):
+    return {"role": "system", "content": text}
+
+
+def test_a_traced_history_that_is_trimmed_is_one_conversation_that_loses_its_rule():
+    [transcript] = parse(lines(traced(lambda history: [system("Be brief."), *history[-5:]])))
+    assert said(transcript) == [RULE, "Yes", "Which port?", "Yes", "And the host?"]
+    assert transcript.dropped == {7: [1, 2], 9: [3, 4]} and not transcript.skipped
+    assert [usage.window for usage in transcript.usage.values()] == [100, 101, 102, 103, 104]
+    finding = xray(transcript).findings[0]
+    assert finding.turn == 8 and finding.evidence.endswith(f"“{RULE}” That turn was dropped.")
+
+
+def test_a_traced_history_that_keeps_its_head_keeps_its_rule():
+    [transcript] = parse(lines(traced(lambda history: history[:1] + history[1:][-3:])))
+    assert transcript.dropped == {4: [1], 6: [2, 3], 8: [4, 5]}
+    assert [one.constraints[0].fate for one in xray(transcript).compactions] == ["kept"] * 3
+
+
+@pytest.mark.parametrize("role", ["user", "system"])
+def test_a_summary_in_a_traced_prompt_is_not_the_users_speech(role):
+    summary = {"role": role, "content": f"So far: {RULE}"}
+    spans = traced(lambda history: [summary, *history[4:]] if len(history) > 5 else history)
+    [transcript] = parse(lines(spans))
+    assert transcript.dropped == {6: [0, 1, 2, 3]} and len(said(transcript)) == 5
+    assert xray(transcript).compactions[0].constraints[0].fate == "verbatim"
+
+
+def test_a_traced_system_prompt_may_change_at_every_call():
+    [transcript] = parse(lines(traced(lambda past: [system(f"It is {len(past)} pm."), *past])))
+    assert len(transcript.messages) == 11 and len(transcript.usage) == 5
+    assert not transcript.compactions and transcript.skipped[0].endswith("system prompt: 4")
+
+
+def test_traced_conversations_that_share_some_turns_stay_apart():
+    one = traced(lambda history: history[-3:], ["Tea?", "Milk?", "Sugar?"])
+    other = traced(list, ["Cake?", "Milk?", "Sugar?"])
+    mixed = [call for pair in zip(other, one, strict=True) for call in pair]
+    assert [said(transcript)[0] for transcript in parse(lines(mixed))] == ["Cake?", "Tea?"]
+    assert [len(transcript.messages) for transcript in parse(lines(mixed))] == [6, 6]

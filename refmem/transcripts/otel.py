@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import dropwhile
 from typing import Any
 
 from refmem.support.wire import Json
-from refmem.transcripts.builder import Builder
-from refmem.transcripts.loose import as_dict, as_list, dig, embedded, first, label, words
+from refmem.transcripts.loose import as_dict, as_list, dig, embedded, first, label
+from refmem.transcripts.threads import Threads
 from refmem.transcripts.transcript import Transcript
 
 HOLDERS = """resourceSpans resource_spans batches scopeSpans scope_spans spans data
@@ -17,31 +16,19 @@ EVENT = re.compile(r"gen_ai\.(?:(\w+)\.message|choice)")
 
 
 def read(value: Any, skipped: list[str]) -> list[Transcript]:
-    """Return the conversations in some spans. A call continues one whose prompt it extends."""
+    """Return the conversations in some spans."""
     spans = sorted(_spans(value), key=lambda span: label(span, "start"))
     # An agent's span repeats its calls' messages, and adds up their counts.
     calls = [s for s in spans if "agent" not in label(dig(s, "operation"), "name")] or spans
     calls = [span for span in calls if _messages(span, "input", "prompt")]
     if others := len(spans) - len(calls):
         skipped.append(f"OpenTelemetry spans that record no prompt of their own: {others}")
-    builders = []
-    threads: dict[str, tuple[Builder, list[Json], bool]] = {}  # By the user's opening words.
+    threads = Threads()
     for span in calls:
         prompt = _messages(span, "input", "prompt")
         answers = [{"role": "assistant"} | one for one in _messages(span, "output", "completion")]
-        opening = str(_gist([one for one in prompt if one.get("role") == "user"][:1]))
-        builder, before, was_answered = threads.get(opening, (None, [], False))
-        new = prompt[len(before) :]
-        extends = _gist(prompt[: len(before)]) == _gist(before) and (new or not was_answered)
-        if not builder or not extends:
-            builders.append(builder := Builder())
-            new = prompt
-            if system := embedded(span.get("system_instructions")):
-                builder.add({"role": "system", "content": system})
-        elif was_answered:  # That answer may come back as one message, as several, or not at all.
-            new = list(dropwhile(lambda one: one.get("role") in ("assistant", "model"), new))
-        for message in new + answers[:1]:
-            builder.add(message)
+        system = embedded(span.get("system_instructions"))
+        builder = threads.add(system, prompt, answers[0] if answers else None)
         builder.skip("further answers to one prompt", count=len(answers[1:]))
         usage = dig(span, "usage")
         figures = {"prompt_tokens": usage.get("input_tokens"), **usage}
@@ -50,8 +37,7 @@ def read(value: Any, skipped: list[str]) -> list[Transcript]:
         model = label(dig(span, "request"), "model")
         builder.measure(figures if answers and usage else None, model)
         builder.tools = embedded(dig(span, "tool").get("definitions")) or builder.tools
-        threads[opening] = (builder, prompt, bool(answers))
-    transcripts = [builder.finish("opentelemetry") for builder in builders]
+    transcripts = [thread.builder.finish("opentelemetry") for thread in threads.all]
     return [transcript for transcript in transcripts if transcript.messages]
 
 
@@ -116,11 +102,6 @@ def _messages(span: Json, new_name: str, old_name: str) -> list[Json]:
         content = {"content": blocks} if any("type" in as_dict(one) for one in blocks) else {}
         messages.append(message | content | {"tool_calls": _numbered(message.get("tool_calls"))})
     return messages
-
-
-def _gist(messages: list[Json]) -> list[Any]:
-    """Return what stays the same when messages are sent again. Marks for the cache do not."""
-    return [(one.get("role"), words(one.get("content")), one.get("parts")) for one in messages]
 
 
 def _numbered(value: Any) -> list[Any]:

@@ -16,7 +16,9 @@ COMPACTION = "05 · Compaction"
 def advise(actual: Actual, cuts: list[Compaction], rules: list[Constraint]) -> Iterator[Finding]:
     if lost := [(one.really_lost_at, one.turn, one.text) for one in rules if one.really_lost_at]:
         turn, said, text = min(lost)
-        proof = f"At turn {said:,} you said “{shorten(text)}” No sentence of the summary says so."
+        has_summary = any(one.turn == turn and one.summary_tokens for one in cuts)
+        why = "No sentence of the summary says so." if has_summary else "That turn was dropped."
+        proof = f"At turn {said:,} you said “{shorten(text)}” {why}"
         title = f"Compaction lost {len(lost)} of your {len(rules)} rules"
         remedy = "Pin the rule, or put it in a file that every call loads, such as AGENTS.md."
         yield Finding(turn, title, proof, remedy, COMPACTION)

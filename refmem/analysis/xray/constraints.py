@@ -91,8 +91,11 @@ class Rules:
             )
         return rules + [self._rule(*one) for one in found[:most]], notes
 
-    def survival(self, number: int, rule: Rule, place: int, gone: set[int]) -> Survival:
-        """Say what the compaction at `place` did to a rule. Some messages are `gone` by then."""
+    def survival(self, number: int, rule: Rule, place: int, gone: set[int], blank: str) -> Survival:
+        """Say what the compaction at `place` did to a rule. Some messages are `gone` by then.
+
+        `blank` is the fate of a rule that left with no summary to read.
+        """
         is_kept = any(said < place and said not in gone for said in rule.places)
         summary = self._summaries.get(place, "")
         own = content_words(rule.text.replace(MASK, " "))
@@ -102,9 +105,9 @@ class Rules:
         later = range(place, len(self._messages))
         opening = takewhile(lambda n: self._messages[n].role != "assistant", later)
         is_loaded = any(self._messages[n].is_loaded and n in rule.places for n in opening)
-        fate = "kept" if is_kept else "verbatim" if verbatim or is_loaded else "unknown"
+        fate = "kept" if is_kept else "verbatim" if verbatim or is_loaded else blank
         closest = ""
-        if fate == "unknown" and (lines := sentences(MARKUP.sub("", summary))):
+        if fate == blank and (lines := sentences(MARKUP.sub("", summary))):
             fate, closest = self._in_other_words(rule.text, lines)
         return Survival(number, verbatim, sorted(found), sorted(own - found), fate, closest)
 

@@ -34,6 +34,7 @@ MOST_SEARCHED = 3_000_000  # Tokens. Searching more for secrets would double the
 QUESTION = 200  # Characters.
 MOST_REPLAYED = 8  # Of the rules that were found.
 MOST_FOLLOWED = 40  # The same, with no budget.
+NO_HIDDEN_SUMMARY = ("opentelemetry", "aider")  # If these record a cut and no summary, it had none.
 
 
 def xray(
@@ -200,10 +201,11 @@ class Examination:
         gone: set[int] = set()
         turns = [call.turn for call in self.actual.calls]
         sizes = [None, *(call.tokens for call in self.actual.calls), None]
+        blank = "lost" if self.transcript.format in NO_HIDDEN_SUMMARY else "unknown"
         for place in self.transcript.compactions:
             gone.update(self.transcript.dropped.get(place, range(place)))
             survivals = [
-                self.rules.survival(number, rule, place, gone)
+                self.rules.survival(number, rule, place, gone, blank)
                 for number, rule in enumerate(rules, 1)
                 if rule.said < place
             ]

@@ -98,7 +98,11 @@ def caveats(xray: Findings) -> list[str]:
     if xray.exact:
         counts = f"Counts are exact, if your model's vocabulary is {xray.encoding}."
     secrets = "Secrets are masked where their shape gives them away: check before you share this."
-    return [basis, counts, secrets if xray.secrets_masked else "Secrets are NOT masked."]
+    rules = (
+        "Finding rules is the weak step. In coding sessions it misses many, and most that it finds "
+        "were meant for one task. Add or ignore any by its words."
+    )
+    return [basis, counts, rules, secrets if xray.secrets_masked else "Secrets are NOT masked."]
 
 
 def chart(xray: Findings) -> tuple[str, Sequence[Moment | Call], int]:
