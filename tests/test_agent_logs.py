@@ -225,6 +225,14 @@ def test_a_traced_history_that_is_trimmed_is_one_conversation_that_loses_its_rul
     assert finding.turn == 8 and finding.evidence.endswith(f"“{RULE}” That turn was dropped.")
 
 
+def test_of_many_trims_the_report_lists_the_one_that_lost_the_rule():
+    asks = [f"What is {number} squared?" for number in range(20)]
+    asks[15] = RULE
+    report = xray(parse(lines(traced(lambda history: history[-3:], asks))))
+    assert len(report.compactions) == 18 and report.findings[0].title == "Compaction lost your rule"
+    assert "✗ lost" in report.to_text() and "And 10 more" in report.to_text()
+
+
 def test_a_traced_history_that_keeps_its_head_keeps_its_rule():
     [transcript] = parse(lines(traced(lambda history: history[:1] + history[1:][-3:])))
     assert transcript.dropped == {4: [1], 6: [2, 3], 8: [4, 5]}

@@ -19,7 +19,8 @@ def advise(actual: Actual, cuts: list[Compaction], rules: list[Constraint]) -> I
         has_summary = any(one.turn == turn and one.summary_tokens for one in cuts)
         why = "No sentence of the summary says so." if has_summary else "That turn was dropped."
         proof = f"At turn {said:,} you said “{shorten(text)}” {why}"
-        title = f"Compaction lost {len(lost)} of your {len(rules)} rules"
+        which = f"{len(lost)} of your {len(rules)} rules" if len(rules) > 1 else "your rule"
+        title = f"Compaction lost {which}"
         remedy = "Pin the rule, or put it in a file that every call loads, such as AGENTS.md."
         yield Finding(turn, title, proof, remedy, COMPACTION)
     if not actual.calls:

@@ -123,7 +123,6 @@ def sections(xray: Findings) -> dict[str, list[Block]]:
     policies = [name for one in xray.constraints[:1] for name in one.lost_at]
     header = ["Constraint", "Turn", *policies, *["What would keep it"] * bool(policies)]
     fates = [[rule, *_fares(one)] for rule, one in zip(rules, xray.constraints, strict=True)]
-    compactions = [block for one in xray.compactions for block in _compaction(xray, one, rules)]
     heaviest = [
         [f"{one.turn:,}", f"{one.tokens:,}", speaker, shorten(one.text, 56)]
         for one in xray.heaviest
@@ -137,7 +136,7 @@ def sections(xray: Findings) -> dict[str, list[Block]]:
     ]
     found: dict[str, list[Block]] = {
         "Constraints": [[header, *fates], *[POLICY_KEY] * bool(policies)] if rules else [NO_RULES],
-        "Real compactions": _some(compactions),
+        "Real compactions": _compactions(xray, rules),
         **({} if xray.budget or not xray.actual.calls else _what_happened(xray)),
         "Heaviest items": _table(["Turn", "Tokens (est.)", "From", "It begins"], heaviest),
         "Turns that cannot be sent": _some(unfit),
@@ -201,6 +200,15 @@ def _fares(one: Constraint) -> list[str]:
         remedy = f"A budget of {one.budget:,}. {pin} would not fit."
     fates = [f"✗ lost at turn {turn:,}" if turn else "✓ kept" for turn in one.lost_at.values()]
     return [said, *fates, remedy]
+
+
+def _compactions(xray: Findings, rules: list[str]) -> list[Block]:
+    """A sliding window is cut at every turn. Of too many, list those that first lost a rule."""
+    losses = {one.really_lost_at for one in xray.constraints}
+    chosen = sorted(xray.compactions, key=lambda one: one.turn not in losses)[:LISTED]
+    chosen.sort(key=lambda one: one.turn)
+    blocks = [block for one in chosen for block in _compaction(xray, one, rules)]
+    return blocks + _some(xray.compactions)[LISTED:]
 
 
 def _compaction(xray: Findings, one: Compaction, rules: list[str]) -> list[Block]:
