@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import io
 import json
 import os
@@ -85,7 +86,7 @@ def _xray(arguments: argparse.Namespace) -> int:
         return _list_sessions(arguments.json)
     file = as_path(arguments.file, "FILE")
     page = None if arguments.html is None else _page_path(arguments.html, file)
-    _announce_if_large(file)
+    _prepare_if_large(file)
     try:
         report = xray(
             read_transcripts(file),
@@ -120,7 +121,8 @@ def _page_path(name: str, transcript: Path) -> Path:
     return page
 
 
-def _announce_if_large(file: Path) -> None:
+def _prepare_if_large(file: Path) -> None:
     with explained("read", file):
         if (megabytes := file.stat().st_size // 10**6) >= 10:
             print(f"Reading {megabytes} MB…", file=sys.stderr)
+            gc.set_threshold(100_000)  # Searching fresh JSON for cycles takes a tenth of the time.
