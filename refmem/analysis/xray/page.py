@@ -12,6 +12,7 @@ WIDE = 880
 FLOOR = 280
 TALL = 250
 MOST_STEPS = 1000
+MOST_CUTS = 20  # More lines would hide the chart, so those with no label become ticks.
 HEAD = Html("""<meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -87,7 +88,8 @@ def _chart(xray: Findings) -> Html:
             write("▼", x(one.turn), y(sum((one.window or {}).values())) - 2, "middle")
     free = 0  # Where there is room for the next compaction's label.
     for cut in xray.compactions:
-        line(f"M{x(cut.turn)} {FLOOR}v-{TALL + 10}", 'stroke-dasharray="4 3"')
+        height = TALL + 10 if x(cut.turn) > free or len(xray.compactions) <= MOST_CUTS else 4
+        line(f"M{x(cut.turn)} {FLOOR}v-{height}", 'stroke-dasharray="4 3"')
         if x(cut.turn) > free:
             change = f": {cut.before:,} → {cut.after:,}" if cut.before and cut.after else ""
             write("compacted" + ("" if xray.budget else change), x(cut.turn), y(top) - 14)
@@ -102,7 +104,7 @@ def _chart(xray: Findings) -> Html:
         line(f"M{x(rule.turn)} {level}H{end}", 'stroke-width="3" opacity=".5"')
         write(f"{number}. {fate}“{words.visible(shorten(rule.text, 90))}”", LEFT, level - 7)
 
-    frame = f'viewBox="0 0 {LEFT + WIDE + 30} {level + 8}" role="img" aria-label="{title}"'
+    frame = f'viewBox="0 0 {LEFT + WIDE + 40} {level + 8}" role="img" aria-label="{title}"'
     style = "min-width:620px;width:100%;font-size:13px;fill:currentColor"
     svg = Html(f'<svg {frame} style="{style}">{"".join(shapes)}</svg>')
     keys = [
