@@ -254,6 +254,7 @@ def test_the_cache_stays_within_its_limit(calls):
 def test_a_reply_is_the_same_after_the_cache_is_used_and_emptied():
     """With the small model's weights, in a process of its own to keep it apart from FAISS."""
     program = """
+import os
 from refmem.models import decoder, local
 decoder.CACHED_TOKENS = 20
 decoder.require_memory = lambda *_: None
@@ -261,7 +262,8 @@ model = decoder.LargeDecoder(str(local.ensure_model("360m")))
 for country in ("France", "France", "Italy", "France"):
     prompt = local.prompt_ids([{"role": "user", "content": f"The capital of {country}?"}], None,
                               "The city is called")
-    print(list(model.stream(prompt, len(prompt) - 4, 1)))
+    print(list(model.stream(prompt, len(prompt) - 4, 1)), flush=True)
+os._exit(0)  # As a worker does. Just after a stream, CTranslate2 can abort a normal exit.
 """
     lines = subprocess.check_output([sys.executable, "-c", program], text=True).splitlines()
     assert lines[0] == lines[1] == lines[3] != lines[2]
