@@ -7,12 +7,11 @@ changed, or older turns were dropped, perhaps for a summary.
 
 from dataclasses import dataclass, field
 
-from refmem.support.wire import Json
+from refmem.support.wire import SYSTEM_ROLES, Json
 from refmem.transcripts.builder import Builder
 from refmem.transcripts.loose import as_dict, as_list, label, words
 
 MODEL = ("assistant", "model")
-SYSTEM = ("system", "developer")
 MOST_EDITED = 2  # Messages. With more that are new, it is another conversation.
 
 
@@ -60,7 +59,7 @@ class Thread:
 
     def _turns(self) -> list[int]:
         pairs = zip(self.prompt, self.ids, strict=True)
-        return [id for message, id in pairs if id and message.get("role") not in SYSTEM]
+        return [id for message, id in pairs if id and message.get("role") not in SYSTEM_ROLES]
 
 
 class Threads:

@@ -88,9 +88,10 @@ def _chart(xray: Findings) -> Html:
             write("▼", x(one.turn), y(sum((one.window or {}).values())) - 2, "middle")
     free = 0  # Where there is room for the next compaction's label.
     for cut in xray.compactions:
-        height = TALL + 10 if x(cut.turn) > free or len(xray.compactions) <= MOST_CUTS else 4
+        has_room = x(cut.turn) > free
+        height = TALL + 10 if has_room or len(xray.compactions) <= MOST_CUTS else 4
         line(f"M{x(cut.turn)} {FLOOR}v-{height}", 'stroke-dasharray="4 3"')
-        if x(cut.turn) > free:
+        if has_room:
             change = f": {cut.before:,} → {cut.after:,}" if cut.before and cut.after else ""
             write("compacted" + ("" if xray.budget else change), x(cut.turn), y(top) - 14)
             free = x(cut.turn) + (220 if x(cut.turn) < WIDE / 2 else WIDE // 2)
